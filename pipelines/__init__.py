@@ -1,0 +1,1 @@
+"""The Beam pipelines that turn files into records, and the command line."""

@@ -1,0 +1,1 @@
+"""The `w2v` command. Each subcommand imports what it needs only when it runs."""

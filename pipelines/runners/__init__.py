@@ -1,0 +1,1 @@
+"""Where the stages run: on this machine, on Flink or on Dataflow."""

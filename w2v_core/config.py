@@ -1,0 +1,255 @@
+"""Every setting, with its default, its check and the stage that it belongs to, stated once.
+
+Flags, config files, fingerprints and the Python interface are all derived from `Settings`.
+"""
+
+import difflib
+import math
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple, Self
+
+from w2v_core.errors import UserError
+
+SESSION_WINDOW = 0  # the `window` that spans a whole sequence
+OPENCC_PROFILES = ("none", "t2s", "tw2s", "tw2sp", "hk2s")
+
+
+class Condition(NamedTuple):
+    """When a setting has an effect. Given at any other time, it is refused."""
+
+    holds: Callable[["Settings"], bool]
+    wording: str
+
+
+RAW_TEXT = Condition(lambda s: s.is_raw_text, "raw text, not tokens, events or edges")
+EVENTS = Condition(lambda s: bool(s.item_field), "event logs, with --item-field")
+EDGES = Condition(lambda s: bool(s.source_field), "edge lists, with --source-field")
+AUTOGRAD = Condition(lambda s: s.engine == "autograd", "--engine autograd")
+NEGATIVES = Condition(lambda s: s.negative > 0, "negative sampling, with --negative above 0")
+WARM_START = Condition(lambda s: bool(s.init_from), "--init-from")
+
+
+def setting(
+    stage: str,
+    default: Any,
+    help: str,
+    *,
+    choices: tuple[str, ...] = (),
+    least: float = -math.inf,
+    most: float = math.inf,
+    needs: Condition | None = None,
+) -> Any:
+    """Declares a field of `Settings`. `stage` is the first stage whose output depends on it."""
+    rules = {"choices": choices, "least": least, "most": most, "needs": needs}
+    return field(default=default, metadata={"stage": stage, "help": help, **rules})
+
+
+def text_rule(stage: str, help: str) -> Any:
+    return setting(stage, True, help, needs=RAW_TEXT)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The value of every setting. Build one with `Settings.of`, which checks it."""
+
+    encoding: str = setting("read", "", "encoding of the input; detected for each file if unset")
+    text_field: str = setting("read", "", "column, or dotted JSON path, that holds the text")
+    pretokenized: bool = setting("read", False, "a sequence a line, split on whitespace, as it is")
+    user_field: str = setting("read", "", "column of an event log that says who", needs=EVENTS)
+    item_field: str = setting("read", "", "column of an event log that holds the item")
+    time_field: str = setting("read", "", "column of an event log that says when", needs=EVENTS)
+    time_format: str = setting("read", "", "strptime pattern for ambiguous times", needs=EVENTS)
+    session_gap: str = setting("read", "", "pause that ends a session, such as 30m", needs=EVENTS)
+    source_field: str = setting("read", "", "column of an edge list where an edge starts")
+    target_field: str = setting("read", "", "column where an edge ends", needs=EDGES)
+    directed: bool = setting("read", False, "walk edges one way only", needs=EDGES)
+    walks: int = setting("read", 10, "random walks from each node", least=1, needs=EDGES)
+    walk_length: int = setting("read", 40, "nodes in a walk", least=2, needs=EDGES)
+
+    strip_html: bool = text_rule("clean", "remove HTML tags and decode entities")
+    strip_urls: bool = text_rule("clean", "remove URLs")
+    strip_emails: bool = text_rule("clean", "remove e-mail addresses")
+    strip_controls: bool = text_rule("clean", "remove control and zero-width characters")
+    strip_mojibake: bool = text_rule("clean", "repair or remove wrongly decoded text")
+    fold_width: bool = text_rule("clean", "fold full-width and other compatibility forms")
+    fold_case: bool = text_rule("clean", "lower-case")
+    opencc: str = setting(
+        "clean", "none", "Traditional-to-Simplified profile",
+        choices=OPENCC_PROFILES, needs=RAW_TEXT,
+    )  # fmt: skip
+
+    dedup: str = setting(
+        "dedup", "near", "which repeated paragraphs to drop",
+        choices=("none", "exact", "near"), needs=RAW_TEXT,
+    )  # fmt: skip
+
+    segmenter: str = setting(
+        "segment", "rjieba", "how to cut Chinese into words",
+        choices=("rjieba", "jieba", "char"), needs=RAW_TEXT,
+    )  # fmt: skip
+    user_dict: str = setting("segment", "", "file of terms, in jieba's format", needs=RAW_TEXT)
+    stop_words: str = setting("segment", "", "file of words to drop, one a line", needs=RAW_TEXT)
+    split_sentences: bool = text_rule("segment", "end a sentence at its punctuation")
+    drop_symbols: bool = text_rule("segment", "drop punctuation and other bare symbols")
+    drop_numbers: bool = text_rule("segment", "drop bare numbers")
+
+    min_count: int = setting("count", 5, "drop words seen fewer times", least=0)
+    max_vocab: int = setting("count", 0, "keep this many most frequent words; 0 for all", least=0)
+
+    window: int = setting(
+        "emit", 5, "widest reach to each side; 0 for the whole sequence", least=0, most=2**16
+    )
+    fixed_window: bool = setting("emit", False, "always use the whole window, not a drawn part")
+    negative: int = setting("emit", 5, "negatives a record; 0 with --hs", least=0, most=1024)
+    ns_exponent: float = setting(
+        "emit", 0.75, "negatives follow count to this power", least=-4, most=4, needs=NEGATIVES
+    )
+    sample: float = setting(
+        "emit", 1e-4, "subsampling threshold, 0 for none; fitted to the corpus if unset", least=0
+    )
+    epochs: int = setting("emit", 5, "passes over the corpus", least=1)
+    seed: int = setting("emit", 1, "seed of every random draw", least=0, most=2**63 - 1)
+    records: str = setting(
+        "emit", "stored", "write records as Parquet, or draw them while training",
+        choices=("stored", "live"),
+    )  # fmt: skip
+
+    model: str = setting("train", "skipgram", "architecture", choices=("skipgram", "cbow"))
+    vector_size: int = setting("train", 100, "dimensions", least=1, most=2**14)
+    hs: bool = setting("train", False, "use hierarchical softmax")
+    alpha: float = setting(
+        "train", 0.05, "first learning rate; fitted to the model and corpus if unset", least=1e-12
+    )
+    min_alpha: float = setting("train", 1e-4, "last learning rate", least=0)
+    engine: str = setting("train", "fused", "what computes updates", choices=("fused", "autograd"))
+    optimizer: str = setting("train", "sgd", "optimiser", choices=("sgd", "adam"), needs=AUTOGRAD)
+    batch_size: int = setting("train", 256, "records a step", least=1, needs=AUTOGRAD)
+    deterministic: bool = setting("train", False, "the same vectors, bit for bit, on every run")
+    init_from: str = setting("train", "", "model or vector file to start from")
+    freeze: bool = setting("train", False, "train only the new words", needs=WARM_START)
+
+    vectors: str = setting(
+        "export", "sum", "table to export; input with --hs or --init-from",
+        choices=("input", "output", "sum", "concat"),
+    )  # fmt: skip
+    unk: bool = setting("export", False, "add an <UNK> row")
+
+    # These say how to run, not what to compute, so a folder does not remember them.
+    workers: int = setting("run", 0, "processes or threads; 0 for one a core", least=0, most=4096)
+    device: str = setting("run", "auto", "where to train", choices=("auto", "cpu", "cuda"))
+    nproc: int = setting("run", 1, "training processes to start on this machine", least=1)
+    checkpoint_every: float = setting("run", 300.0, "seconds between checkpoints", least=0)
+    watch_words: str = setting("run", "", "comma-separated words whose neighbours each epoch shows")
+    runner: str = setting(
+        "run", "local", "where Beam runs", choices=("local", "flink", "dataflow")
+    )  # fmt: skip
+
+    given: frozenset[str] = frozenset()  # the settings that the user chose
+
+    @classmethod
+    def of(cls, chosen: Mapping[str, Any], remembered: Mapping[str, Any] | None = None) -> Self:
+        """Lays `chosen` over `remembered` over the defaults, and checks the result."""
+        values = {k: _checked(k, v) for k, v in {**(remembered or {}), **chosen}.items()}
+        settings = cls(**values, given=frozenset(values))
+        if settings.hs:
+            settings = settings.with_defaults(negative=0, vectors="input")
+        if settings.init_from:
+            settings = settings.with_defaults(vectors="input")
+        for name in values:
+            needs = FIELDS[name].metadata["needs"]
+            if needs is None or needs.holds(settings):
+                continue
+            if name not in chosen:  # left over from a run with other settings
+                return cls.of(chosen, {k: v for k, v in values.items() if k != name})
+            if (name, values[name]) not in _TRUE_OF_SEQUENCES:
+                raise UserError(f"{flag(name)} applies only to {needs.wording}. Leave it out.")
+        settings._check_combinations()
+        return settings
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        """Replaces the defaults of these settings, leaving what the user chose."""
+        return replace(self, **{k: v for k, v in defaults.items() if k not in self.given})
+
+    def of_stages(self, *stages: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names_of(*stages)}
+
+    def to_remember(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in sorted(self.given - {*names_of("run")})}
+
+    @property
+    def is_raw_text(self) -> bool:
+        return not (self.pretokenized or self.item_field or self.source_field)
+
+    @property
+    def worker_count(self) -> int:
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+        return self.workers or len(cores) or os.cpu_count() or 1
+
+    def _check_combinations(self) -> None:
+        kinds = [
+            flag(n) for n in ("pretokenized", "item_field", "source_field") if getattr(self, n)
+        ]
+        mistakes = {
+            f"{' and '.join(kinds)} describe different inputs. Keep one.": len(kinds) > 1,
+            "An event log needs --user-field, --item-field and --time-field. Give all three.": (
+                self.item_field and not (self.user_field and self.time_field)
+            ),
+            "An edge list needs --source-field and --target-field. Give both.": (
+                self.source_field and not self.target_field
+            ),
+            "--text-field does not apply to event logs or edge lists. Leave it out.": (
+                self.text_field and (self.item_field or self.source_field)
+            ),
+            "--negative 0 leaves nothing to learn from. Raise it, or add --hs.": (
+                self.negative == 0 and not self.hs
+            ),
+            "--min-alpha is above --alpha, so the learning rate would rise. Lower it.": (
+                {"alpha", "min_alpha"} <= self.given and self.min_alpha > self.alpha
+            ),
+            "Words have no output vectors without negative sampling. Use --vectors input.": (
+                self.negative == 0 and self.vectors != "input"
+            ),
+            "--freeze keeps only the input table unchanged. Use --vectors input.": (
+                self.freeze and self.vectors != "input"
+            ),
+        }
+        for message, made in mistakes.items():
+            if made:
+                raise UserError(message)
+
+
+FIELDS = {spec.name: spec for spec in fields(Settings) if spec.metadata}
+_TRUE_OF_SEQUENCES = {("dedup", "none")}
+
+
+def names_of(*stages: str) -> list[str]:
+    return [name for name, spec in FIELDS.items() if spec.metadata["stage"] in stages]
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _checked(name: str, value: Any) -> Any:
+    if name not in FIELDS:
+        close = difflib.get_close_matches(name, FIELDS, n=1)
+        remedy = f"Did you mean {close[0]}?" if close else "`w2v run --help` lists them."
+        raise UserError(f"There is no setting named {name}. {remedy}")
+    kind, rules = type(FIELDS[name].default), FIELDS[name].metadata
+    if kind is float and type(value) is int:
+        value = float(value)
+    if type(value) is not kind:
+        expected = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+        raise UserError(f"{flag(name)} must be {expected[kind]}, not {value!r}.")
+    if rules["choices"] and value not in rules["choices"]:
+        raise UserError(f"{flag(name)} must be one of {', '.join(rules['choices'])}, not {value}.")
+    if kind is float and not math.isfinite(value):
+        raise UserError(f"{flag(name)} must be a finite number, not {value}.")
+    if kind in (int, float) and not rules["least"] <= value <= rules["most"]:
+        bound = (
+            f"at least {rules['least']}" if value < rules["least"] else f"at most {rules['most']}"
+        )
+        raise UserError(f"{flag(name)} must be {bound}, not {value}.")
+    return value

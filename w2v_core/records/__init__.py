@@ -1,0 +1,1 @@
+"""The vocabulary, id shards, and the training records drawn from them."""

@@ -1,0 +1,1 @@
+"""Checksummed files, manifests and locks on any fsspec file system."""

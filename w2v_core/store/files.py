@@ -1,0 +1,131 @@
+"""A folder whose files appear whole or not at all, and are checked whenever they are read."""
+
+import json
+import os
+import posixpath
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any, Self
+
+import fsspec
+import xxhash
+from fsspec.implementations.local import LocalFileSystem
+
+from w2v_core.errors import DamagedError, UserError
+
+FORMAT_VERSION = 1
+Bytes = bytes | bytearray | memoryview
+
+
+def checksum(data: Bytes) -> str:
+    return xxhash.xxh3_64_hexdigest(data)
+
+
+def fingerprint(*values: Any) -> str:
+    """Names a computation by everything that it depends on, given as JSON values."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(values, sort_keys=True).encode())[:24]
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    name: str  # relative to the store
+    size: int
+    checksum: str
+
+
+class Store:
+    """A folder on any fsspec file system. It pickles as its URL, so workers can be handed one."""
+
+    def __init__(self, url: str | os.PathLike[str]) -> None:
+        try:
+            self.fs, self.root = fsspec.core.url_to_fs(os.fspath(url))
+        except (ImportError, ValueError) as error:
+            raise UserError(f"Cannot open {url}: {error}") from error
+        self.is_local = isinstance(self.fs, LocalFileSystem)
+        self.url: str = self.root if self.is_local else os.fspath(url).rstrip("/")
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self.url,)
+
+    def __truediv__(self, name: str) -> "Store":
+        return Store(f"{self.url}/{name}")
+
+    def path(self, name: str) -> str:
+        """The file system's path for `name`. Names come from stored manifests, so are checked."""
+        relative = PurePosixPath(name.replace("\\", "/"))
+        if relative.is_absolute() or ".." in relative.parts:
+            raise DamagedError(f"{self.url} refers to {name}, outside itself. Build it again.")
+        return posixpath.join(self.root, name)
+
+    def write(self, name: str, data: Bytes, *, durable: bool = False) -> StoredFile:
+        """Replaces a file atomically. `durable` is for files that no rerun could rebuild."""
+        path, view = self.path(name), memoryview(data).cast("B")
+        if self.is_local:
+            _replace_local(path, view, durable)
+        else:  # an object store shows an object only once its upload is complete
+            self.fs.pipe_file(path, bytes(view))
+        return StoredFile(name, view.nbytes, checksum(view))
+
+    def read(self, file: StoredFile) -> bytes:
+        try:
+            data: bytes = self.fs.cat_file(self.path(file.name))
+        except FileNotFoundError:
+            raise DamagedError(f"{self.url}/{file.name} is missing.") from None
+        self.verify(file, data)
+        return data
+
+    def verify(self, file: StoredFile, data: Bytes) -> None:
+        if checksum(data) != file.checksum:
+            raise DamagedError(f"{self.url}/{file.name} is damaged: its checksum has changed.")
+
+    def write_json(self, name: str, body: dict[str, Any], *, durable: bool = False) -> None:
+        """Writes a document that carries the format version and its own checksum."""
+        document = {**body, "format": FORMAT_VERSION}
+        document["checksum"] = fingerprint(document)
+        self.write(name, json.dumps(document, indent=1).encode(), durable=durable)
+
+    def read_json(self, name: str) -> dict[str, Any] | None:
+        """Reads what `write_json` wrote, or None if there is no such file."""
+        try:
+            document: dict[str, Any] = json.loads(self.fs.cat_file(self.path(name)))
+            intact = document.pop("checksum") == fingerprint(document)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (ValueError, KeyError, TypeError, AttributeError):
+            intact = False
+        if not intact:
+            raise DamagedError(f"{self.url}/{name} is damaged: its checksum has changed.")
+        if (version := document.pop("format")) > FORMAT_VERSION:
+            raise UserError(f"{self.url} has format {version}, from a newer w2v. Upgrade w2v.")
+        return document
+
+    def sizes(self, folder: str = "") -> dict[str, int]:
+        """The size of every file under `folder`, by name."""
+        self.fs.invalidate_cache()
+        found = self.fs.find(self.path(folder), detail=True)
+        return {posixpath.relpath(path, self.root): info["size"] for path, info in found.items()}
+
+    def remove(self, *names: str) -> None:
+        for name in names:
+            with suppress(FileNotFoundError):
+                self.fs.rm_file(self.path(name))
+
+
+def _replace_local(path: str, data: memoryview, durable: bool) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    partial = f"{path}.{uuid.uuid4().hex[:8]}.partial"
+    try:
+        with open(partial, "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(partial, path)
+    except OSError as error:
+        error.filename = path  # a failed write() does not say which file
+        raise
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(partial)

@@ -1,0 +1,1 @@
+"""Normalising and tokenising, shared by the pipeline and by queries."""

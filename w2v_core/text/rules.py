@@ -1,0 +1,29 @@
+"""The text rules as a value that travels to workers and is saved with a model."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+
+from w2v_core.config import Settings
+
+# jieba's format: the term, which may hold spaces, then an optional frequency and an optional tag.
+_ENTRY = re.compile(r"(?P<term>.+?)(?:\s+(?P<frequency>[0-9]+))?(?:\s+(?P<tag>[a-z]+))?")
+
+
+@dataclass(frozen=True)
+class TextRules:
+    """Settings of the clean and segment stages, with the content of the files that they name."""
+
+    settings: Settings
+    user_dict: tuple[str, ...] = ()  # lines
+    stop_words: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        files = {"user_dict": list(self.user_dict), "stop_words": list(self.stop_words)}
+        return self.settings.of_stages("clean", "segment") | files
+
+    @classmethod
+    def from_json(cls, body: dict[str, Any]) -> Self:
+        switches = dict(body)
+        user_dict, stop_words = switches.pop("user_dict"), switches.pop("stop_words")
+        return cls(Settings.of(switches), tuple(user_dict), tuple(stop_words))

@@ -1,0 +1,1 @@
+"""The PyTorch trainer. Nothing outside this package imports torch."""
