@@ -1,13 +1,9 @@
 """The text rules as a value that travels to workers and is saved with a model."""
 
-import re
 from dataclasses import dataclass
 from typing import Any, Self
 
 from w2v_core.config import Settings
-
-# jieba's format: the term, which may hold spaces, then an optional frequency and an optional tag.
-_ENTRY = re.compile(r"(?P<term>.+?)(?:\s+(?P<frequency>[0-9]+))?(?:\s+(?P<tag>[a-z]+))?")
 
 
 @dataclass(frozen=True)
