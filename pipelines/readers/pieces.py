@@ -1,0 +1,43 @@
+"""What readers yield."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Paragraphs without line breaks. `f"{source} {number}"` says where each one is."""
+
+    source: str
+    numbers: Sequence[int]
+    texts: list[str]
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Sequences of opaque tokens, which are never cleaned or segmented."""
+
+    tokens: "pa.ListArray"
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """A record or a file that could not be read."""
+
+    place: str
+    reason: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something to tell the user, such as which column was taken for the text."""
+
+    message: str
+
+
+Piece = Texts | Sequences | SetAside | Note
