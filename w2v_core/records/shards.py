@@ -1,0 +1,88 @@
+"""Sentences as flat arrays: the form in which the corpus passes from stage to stage."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from w2v_core.store.files import Bytes
+from w2v_core.store.tables import from_bytes, to_bytes
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """Sentence `i` is `ids[offsets[i]:offsets[i + 1]]`. With vocabulary ids it is an id shard."""
+
+    ids: np.ndarray  # int32
+    offsets: np.ndarray  # int64
+
+    @classmethod
+    def of_lengths(cls, ids: np.ndarray, lengths: np.ndarray) -> Self:
+        return cls(ids, np.append(0, np.cumsum(lengths, dtype=np.int64)))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def renumber(self, new_ids: np.ndarray) -> "Sentences":
+        """Maps each id through `new_ids`, dropping those that map to -1 and emptied sentences."""
+        ids = new_ids.astype(np.int32)[self.ids]
+        kept = ids >= 0
+        offsets = np.append(0, np.cumsum(kept))[self.offsets]
+        return Sentences(ids[kept], offsets[np.diff(offsets, prepend=-1) > 0])
+
+    def to_arrow(self) -> pa.ListArray:
+        return pa.ListArray.from_arrays(self.offsets.astype(np.int32), self.ids)
+
+    def to_bytes(self) -> memoryview:
+        return to_bytes(pa.table({"ids": self.to_arrow()}))
+
+    @classmethod
+    def from_bytes(cls, data: Bytes) -> Self:
+        lists = from_bytes(data)["ids"].combine_chunks()
+        return cls(lists.values.to_numpy(), lists.offsets.to_numpy().astype(np.int64))
+
+
+@dataclass(frozen=True)
+class TokenShard:
+    """Sentences whose ids point into the shard's own list of distinct words.
+
+    Counting and encoding then touch each distinct word once, so a new vocabulary is cheap.
+    """
+
+    words: pa.StringArray
+    sentences: Sentences
+
+    @classmethod
+    def from_lists(cls, tokens: pa.ListArray) -> "TokenShard":
+        """Takes lists of strings as they are, leaving out null and empty ones."""
+        encoded = tokens.flatten().cast(pa.string()).fill_null("").dictionary_encode()
+        lengths = tokens.value_lengths().fill_null(0).to_numpy()
+        shard = cls(encoded.dictionary, Sentences.of_lengths(encoded.indices.to_numpy(), lengths))
+        return shard.keep(pc.not_equal(shard.words, "").to_numpy(zero_copy_only=False))
+
+    def keep(self, wanted: np.ndarray) -> "TokenShard":
+        """Only the words that the mask `wanted` selects."""
+        new_ids = np.where(wanted, np.cumsum(wanted) - 1, -1)
+        return TokenShard(self.words.filter(wanted), self.sentences.renumber(new_ids))
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.sentences.ids, minlength=len(self.words))
+
+    def to_lists(self) -> list[list[str]]:
+        offsets = self.sentences.offsets.astype(np.int32)
+        tokens = self.words.take(self.sentences.ids)
+        lists: list[list[str]] = pa.ListArray.from_arrays(offsets, tokens).to_pylist()
+        return lists
+
+    def to_bytes(self) -> memoryview:
+        tokens = pa.DictionaryArray.from_arrays(self.sentences.ids, self.words)
+        offsets = self.sentences.offsets.astype(np.int32)
+        return to_bytes(pa.table({"tokens": pa.ListArray.from_arrays(offsets, tokens)}))
+
+    @classmethod
+    def from_bytes(cls, data: Bytes) -> Self:
+        lists = from_bytes(data)["tokens"].combine_chunks()
+        ids, offsets = lists.values.indices.to_numpy(), lists.offsets.to_numpy().astype(np.int64)
+        return cls(lists.values.dictionary, Sentences(ids, offsets))
