@@ -1,0 +1,1 @@
+"""Trained vectors: lookup, search, files and alignment. Nothing here imports torch or Beam."""

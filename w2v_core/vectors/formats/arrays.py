@@ -1,0 +1,66 @@
+"""The `.npy` matrix and the JSON vocabulary, of which model folders and `.npy` exports consist."""
+
+import io
+import json
+import math
+import operator
+from tokenize import TokenError
+
+import numpy as np
+from numpy.lib import format as npy
+
+from w2v_core.errors import UserError
+from w2v_core.store.files import Bytes
+from w2v_core.vectors.table import Key, VectorTable
+
+LONGEST_NPY_HEADER = 2**16
+
+
+def encode_matrix(vectors: np.ndarray) -> memoryview:
+    buffer = io.BytesIO()
+    np.save(buffer, vectors, allow_pickle=False)
+    return buffer.getbuffer()
+
+
+def decode_matrix(data: Bytes, url: str) -> np.ndarray:
+    """A view of `data`. Unlike `np.load`, it allocates nothing on the word of the header."""
+    header = io.BytesIO(data[:LONGEST_NPY_HEADER])
+    try:
+        is_first_version = npy.read_magic(header) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+        shape, is_fortran, dtype = read_header(header)
+    except (ValueError, SyntaxError, TypeError, TokenError) as error:
+        raise UserError(f"{url} is not a .npy file ({error}). Export it again.") from None
+    if len(shape) != 2 or min(shape) < 0 or dtype.kind != "f":
+        raise UserError(f"{url} holds {dtype} of the shape {shape}. Save a matrix of floats.")
+    expected, found = math.prod(shape) * dtype.itemsize, len(data) - header.tell()
+    if found != expected:
+        raise UserError(
+            f"{url} should hold {shape[0]} × {shape[1]} numbers in {expected} bytes, "
+            f"but has {found} bytes. Copy or export it again."
+        )
+    matrix = np.frombuffer(data, dtype, offset=header.tell())
+    return matrix.reshape(shape, order="F" if is_fortran else "C")
+
+
+def encode_vocabulary(table: VectorTable) -> bytes:
+    """JSON, since it keeps any string, and keeps 1 apart from "1"."""
+    attributes = {name: values.tolist() for name, values in table.expandos.items()}
+    body = {"keys": table.index_to_key, "attributes": attributes}
+    text = json.dumps(body, ensure_ascii=False, default=operator.index)  # for NumPy integers
+    return text.encode(errors="surrogatepass")
+
+
+def decode_vocabulary(data: Bytes, url: str) -> tuple[list[Key], dict[str, np.ndarray]]:
+    """The keys, and the attributes by name."""
+    try:
+        body = json.loads(bytes(data))
+        keys = body["keys"]
+        attributes = {name: np.array(v) for name, v in body.get("attributes", {}).items()}
+        sound = set(map(type, keys)) <= {str, int}
+        sound &= all(len(values) == len(keys) for values in attributes.values())
+    except (ValueError, KeyError, TypeError, AttributeError):
+        sound = False
+    if not sound:
+        raise UserError(f'{url} should be JSON such as {{"keys": ["a", "b"]}}. Export it again.')
+    return keys, attributes

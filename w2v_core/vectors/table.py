@@ -1,0 +1,228 @@
+"""Keys, their vectors and their attributes: the part of `KeyedVectors` that holds the data."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from w2v_core.config import Settings
+from w2v_core.errors import UserError
+from w2v_core.text.rules import TextRules
+
+Key = str | int
+KEY_TYPES = (str, int, np.integer)
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """Euclidean lengths along the last axis, with no temporary the size of `vectors`."""
+    precision = np.promote_types(vectors.dtype, np.float32)
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=precision))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scales to length 1. A zero vector stays zero, so its cosine with anything is 0."""
+    length = lengths(vectors)[..., None]
+    return vectors / np.where(length > 0, length, 1)
+
+
+class VectorTable:
+    """A vector for each key. An integer key is a key like any other, never a row number."""
+
+    def __init__(self, vector_size: int, count: int = 0, dtype: DTypeLike = np.float32) -> None:
+        """`count` reserves rows, so that adding vectors one at a time copies nothing."""
+        self.vector_size = vector_size
+        self.index_to_key: list[Key] = []
+        self.key_to_index: dict[Key, int] = {}
+        self.expandos: dict[str, np.ndarray] = {}  # a value for each row, by attribute name
+        self.rules: TextRules | None = None
+        self.norms: np.ndarray | None = None
+        self._reserved = np.zeros((count, vector_size), dtype)
+        self.vectors: np.ndarray = self._reserved[:0]
+
+    @classmethod
+    def from_arrays(
+        cls,
+        keys: Iterable[Key],
+        vectors: np.ndarray,
+        counts: ArrayLike | None = None,
+        rules: TextRules | None = None,
+    ) -> Self:
+        """Wraps `vectors` without copying. With `rules`, queries are normalised by them."""
+        keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+        if vectors.ndim != 2 or len(vectors) != len(keys):
+            raise UserError(f"{len(keys)} keys need as many rows, not the shape {vectors.shape}.")
+        table = cls(vectors.shape[1], dtype=vectors.dtype)
+        table.index_to_key, table.vectors, table.rules = keys, vectors, rules
+        table.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
+        if len(table.key_to_index) < len(keys):
+            repeated = next(k for row, k in enumerate(keys) if table.key_to_index[k] != row)
+            raise UserError(f"The key {repeated!r} occurs twice. Keep one of its rows.")
+        if counts is not None:
+            table.expandos["count"] = np.asarray(counts, np.int64)
+            if table.expandos["count"].shape != (len(keys),):
+                raise UserError(f"{len(keys)} keys need as many counts, not {np.size(counts)}.")
+        return table
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
+
+    def __len__(self) -> int:
+        return len(self.index_to_key)
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self.index_to_key)
+
+    def __contains__(self, key: Key) -> bool:
+        return self.get_index(key, -1) >= 0
+
+    has_index_for = __contains__
+
+    def __getitem__(self, keys: Key | Iterable[Key]) -> np.ndarray:
+        return (
+            self.get_vector(keys) if isinstance(keys, KEY_TYPES) else self.vectors[self.rows(keys)]
+        )
+
+    def __setitem__(self, keys: Key | Sequence[Key], weights: ArrayLike) -> None:
+        self.add_vectors(keys, weights, replace=True)
+
+    @property
+    def counts(self) -> np.ndarray | None:
+        """How often each key occurred in training, if that is known."""
+        return self.expandos.get("count")
+
+    def normalized(self, word: str) -> str:
+        """`word` as the corpus would have spelt it."""
+        return word if self.rules is None else _normalizer_for(self.rules.settings)(word).strip()
+
+    def get_index(self, key: Key, default: int | None = None) -> int:
+        """The row of `key`, or failing that of its normalised form."""
+        row = self.key_to_index.get(key)
+        if row is None and isinstance(key, str):
+            row = self.key_to_index.get(self.normalized(key))
+        if row is not None:
+            return row
+        if default is None:
+            raise KeyError(f"Key '{key}' not present")
+        return default
+
+    def rows(self, keys: Iterable[Key]) -> np.ndarray:
+        return np.array([self.get_index(key) for key in keys], np.intp)
+
+    def known_rows(self, keys: Iterable[Key]) -> np.ndarray:
+        """The rows of those `keys` that have one."""
+        rows = np.array([self.get_index(key, -1) for key in keys], np.intp)
+        return rows[rows >= 0]
+
+    def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
+        vector = self.vectors[self.get_index(key)]
+        vector = unit(vector) if norm else vector
+        vector.flags.writeable = False  # or `v += ...` on the result would change the model
+        return vector
+
+    def get_normed_vectors(self) -> np.ndarray:
+        return unit(self.vectors)
+
+    def fill_norms(self, force: bool = False) -> np.ndarray:
+        """Caches each row's length. Pass `force` after changing `vectors` in place."""
+        if force or self.norms is None or len(self.norms) != len(self):
+            self.norms = lengths(self.vectors)
+        return self.norms
+
+    def unit_normalize_all(self) -> None:
+        self.vectors, self.norms = self.get_normed_vectors(), None
+
+    def get_mean_vector(
+        self,
+        keys: Sequence[Key | np.ndarray] | np.ndarray,
+        weights: ArrayLike | None = None,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+        ignore_missing: bool = True,
+    ) -> np.ndarray:
+        """The weighted mean. Vectors may stand in for keys, and are never pre-normalised."""
+        if len(keys) == 0:
+            raise UserError("Cannot compute a mean with no input.")
+        weights = np.ones(len(keys)) if weights is None else np.asarray(weights)
+        if len(weights) != len(keys):
+            raise UserError(f"{len(keys)} keys need as many weights, not {len(weights)}.")
+        total, mass = np.zeros(self.vector_size), 0.0
+        for key, weight in zip(keys, weights, strict=True):
+            if isinstance(key, np.ndarray) or not ignore_missing or key in self:
+                total += weight * self._vector_of(key, norm=pre_normalize)
+                mass += abs(weight)
+        mean = unit(total) if post_normalize else total / (mass or 1)
+        return mean.astype(np.promote_types(self.vectors.dtype, np.float32))
+
+    def get_vecattr(self, key: Key, attr: str) -> Any:
+        return self.expandos[attr][self.get_index(key)]
+
+    def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
+        self._set_attribute(attr, self.rows([key]), np.array([val]))
+
+    def add_vector(self, key: Key, vector: ArrayLike) -> int:
+        self.add_vectors([key], vector)
+        return self.key_to_index[key]
+
+    def add_vectors(
+        self,
+        keys: Key | Sequence[Key],
+        weights: ArrayLike,
+        extras: Mapping[str, ArrayLike] | None = None,
+        replace: bool = False,
+    ) -> None:
+        """Appends the new keys. Known keys keep their vectors, unless `replace`."""
+        keys = [keys] if isinstance(keys, KEY_TYPES) else keys
+        weights = np.atleast_2d(weights)
+        if weights.shape != (wanted := (len(keys), self.vector_size)):
+            raise UserError(f"These keys need vectors of the shape {wanted}, not {weights.shape}.")
+        known = len(self)
+        self._append([key for key in dict.fromkeys(keys) if key not in self.key_to_index])
+        rows = self.rows(keys)
+        taken = rows >= (0 if replace else known)
+        self.vectors[rows[taken]], self.norms = weights[taken], None
+        for name, values in (extras or {}).items():
+            self._set_attribute(name, rows[taken], np.asarray(values)[taken])
+
+    def vectors_for_all(self, keys: Iterable[Key], *, copy_vecattrs: bool = False) -> Self:
+        """A new table of those `keys` that are known, in the order given."""
+        known = [key for key in dict.fromkeys(keys) if key in self]
+        rows = self.rows(known)
+        subset = self.from_arrays(known, self.vectors[rows], rules=self.rules)
+        if copy_vecattrs:
+            subset.expandos = {name: values[rows] for name, values in self.expandos.items()}
+        return subset
+
+    def _vector_of(self, term: Key | np.ndarray, norm: bool = False) -> np.ndarray:
+        return term if isinstance(term, np.ndarray) else self.get_vector(term, norm)
+
+    def _append(self, keys: list[Key]) -> None:
+        if not keys:
+            return
+        known, total = len(self), len(self) + len(keys)
+        if self.vectors.base is not self._reserved or total > len(self._reserved):
+            # Growing by a fraction keeps a long run of single additions linear in time.
+            self._reserved = np.zeros((total + known // 4, self.vector_size), self.vectors.dtype)
+            self._reserved[:known] = self.vectors
+        self.vectors = self._reserved[:total]
+        self.key_to_index.update(zip(keys, range(known, total), strict=True))
+        self.index_to_key += keys
+        for name, values in self.expandos.items():
+            self.expandos[name] = np.append(values, np.zeros(len(keys), values.dtype))
+
+    def _set_attribute(self, name: str, rows: np.ndarray, values: np.ndarray) -> None:
+        column = self.expandos.get(name)
+        if column is None:
+            column = np.zeros(len(self), values.dtype)
+        self.expandos[name] = column.astype(
+            np.promote_types(column.dtype, values.dtype), copy=False
+        )
+        self.expandos[name][rows] = values
+
+
+@lru_cache(maxsize=8)
+def _normalizer_for(settings: Settings) -> Callable[[str], str]:
+    from w2v_core.text.normalize import Normalizer  # most queries match exactly and never need it
+
+    return Normalizer(settings)
