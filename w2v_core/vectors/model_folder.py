@@ -18,6 +18,13 @@ def locate_model(store: Store) -> Store:
     return store if store.fs.exists(store.path(MANIFEST)) else store / "model"
 
 
+def check_free_for_model(store: Store) -> None:
+    """Refuses a place that holds anything but a model's own files."""
+    own = (MANIFEST, MATRIX, VOCABULARY)  # as prefixes, for what an interrupted save left
+    if not all(name.startswith(own) for name in store.sizes()):
+        raise UserError(f"{store.url} exists, and is not a model folder. Choose another name.")
+
+
 def save_model(store: Store, vectors: KeyedVectors, about: dict[str, Any]) -> None:
     """Writes the folder. `about` is any JSON, such as the settings and their fingerprint."""
     contents: dict[str, Bytes] = {
@@ -40,11 +47,9 @@ def load_model(store: Store) -> KeyedVectors:
         )
     contents = _verified_contents(store, manifest)
     matrix = arrays.decode_matrix(contents[MATRIX], f"{store.url}/{MATRIX}")
-    keys, attributes = arrays.decode_vocabulary(contents[VOCABULARY], f"{store.url}/{VOCABULARY}")
+    table = arrays.decode_vocabulary(contents[VOCABULARY], f"{store.url}/{VOCABULARY}", matrix)
     rules = TextRules.from_json(manifest["rules"]) if manifest["rules"] else None
-    vectors = KeyedVectors.from_arrays(keys, matrix, rules=rules)
-    vectors.expandos = attributes
-    return vectors
+    return KeyedVectors.from_contents(table, rules)
 
 
 def read_about(store: Store) -> dict[str, Any] | None:

@@ -5,6 +5,8 @@ the product, so each query keeps a floor, its k-th best score so far, and only s
 floor are looked at again: about k·ln(n) of n.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from w2v_core.vectors.table import unit
@@ -38,9 +40,9 @@ def top_k(
     return rows, cosines
 
 
-def padded(row_lists: list[np.ndarray]) -> np.ndarray:
-    """Lists of rows of any lengths as one array, for `excluded`."""
-    table = np.full((len(row_lists), max(map(len, row_lists), default=0)), NO_ROW, np.intp)
+def padded(row_lists: Sequence[Sequence[int] | np.ndarray], fill: int = NO_ROW) -> np.ndarray:
+    """Lists of rows of any lengths as one array."""
+    table = np.full((len(row_lists), max(map(len, row_lists), default=0)), fill, np.intp)
     for line, rows in zip(table, row_lists, strict=True):
         line[: len(rows)] = rows
     return table

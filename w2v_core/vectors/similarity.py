@@ -98,7 +98,7 @@ class SimilarityTable(VectorTable):
         return self.most_similar([np.asarray(vector)], topn=topn, restrict_vocab=restrict_vocab)
 
     def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Key:
-        return keys_list[self.cosine_similarities(self[key1], self[keys_list]).argmax()]
+        return keys_list[int(self.distances(key1, keys_list).argmin())]
 
     @staticmethod
     def cosine_similarities(vector_1: np.ndarray, vectors_all: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -13,6 +13,14 @@ from w2v_core.text.rules import TextRules
 
 Key = str | int
 KEY_TYPES = (str, int, np.integer)
+
+
+class Contents(NamedTuple):
+    """What a vector file holds."""
+
+    keys: list[Key]
+    vectors: np.ndarray
+    attributes: dict[str, np.ndarray]
 
 
 def lengths(vectors: np.ndarray) -> np.ndarray:
@@ -65,6 +73,12 @@ class VectorTable:
                 raise UserError(f"{len(keys)} keys need as many counts, not {np.size(counts)}.")
         return table
 
+    @classmethod
+    def from_contents(cls, contents: Contents, rules: TextRules | None = None) -> Self:
+        table = cls.from_arrays(contents.keys, contents.vectors, rules=rules)
+        table.expandos = contents.attributes
+        return table
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
 
@@ -94,7 +108,7 @@ class VectorTable:
 
     def normalized(self, word: str) -> str:
         """`word` as the corpus would have spelt it."""
-        return word if self.rules is None else _normalizer_for(self.rules.settings)(word).strip()
+        return word if self.rules is None else _normalizer_for(self.rules.settings)(word)
 
     def get_index(self, key: Key, default: int | None = None) -> int:
         """The row of `key`, or failing that of its normalised form."""
@@ -114,6 +128,11 @@ class VectorTable:
         """The rows of those `keys` that have one."""
         rows = np.array([self.get_index(key, -1) for key in keys], np.intp)
         return rows[rows >= 0]
+
+    def rows_by_count(self) -> np.ndarray:
+        """All rows, the most frequent first. Without counts, files are in that order by custom."""
+        counts = np.zeros(len(self)) if self.counts is None else self.counts
+        return np.argsort(-counts, kind="stable")
 
     def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
         vector = self.vectors[self.get_index(key)]

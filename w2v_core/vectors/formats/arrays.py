@@ -4,16 +4,36 @@ import io
 import json
 import math
 import operator
+from contextlib import suppress
 from tokenize import TokenError
 
 import numpy as np
 from numpy.lib import format as npy
 
 from w2v_core.errors import UserError
-from w2v_core.store.files import Bytes
-from w2v_core.vectors.table import Key, VectorTable
+from w2v_core.store.files import Bytes, Store
+from w2v_core.vectors.formats.streams import Url, reading, replacing, split_suffix
+from w2v_core.vectors.table import Contents, VectorTable
 
 LONGEST_NPY_HEADER = 2**16
+
+
+def write(url: Url, table: VectorTable) -> None:
+    """Writes `NAME.npy` and `NAME.vocab.json`."""
+    with replacing(_vocabulary_url(url)) as vocabulary, replacing(url) as matrix:
+        vocabulary.write(encode_vocabulary(table))
+        matrix.write(encode_matrix(table.vectors))
+        # The new matrix arrives first, and must never be read with the old keys.
+        old = Store(_vocabulary_url(url))
+        with suppress(FileNotFoundError):
+            old.fs.rm_file(old.root)
+
+
+def read(url: Url) -> Contents:
+    with reading(url) as file:
+        matrix = decode_matrix(bytearray(file.read()), str(url))
+    with reading(_vocabulary_url(url)) as file:
+        return decode_vocabulary(file.read(), _vocabulary_url(url), matrix)
 
 
 def encode_matrix(vectors: np.ndarray) -> memoryview:
@@ -51,16 +71,21 @@ def encode_vocabulary(table: VectorTable) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-def decode_vocabulary(data: Bytes, url: str) -> tuple[list[Key], dict[str, np.ndarray]]:
-    """The keys, and the attributes by name."""
+def decode_vocabulary(data: Bytes, url: str, matrix: np.ndarray) -> Contents:
     try:
         body = json.loads(bytes(data))
         keys = body["keys"]
         attributes = {name: np.array(v) for name, v in body.get("attributes", {}).items()}
-        sound = set(map(type, keys)) <= {str, int}
+        sound = isinstance(keys, list) and set(map(type, keys)) <= {str, int}
         sound &= all(len(values) == len(keys) for values in attributes.values())
     except (ValueError, KeyError, TypeError, AttributeError):
         sound = False
     if not sound:
         raise UserError(f'{url} should be JSON such as {{"keys": ["a", "b"]}}. Export it again.')
-    return keys, attributes
+    if len(keys) != len(matrix):
+        raise UserError(f"{url}: expected {len(matrix)} keys, found {len(keys)}. Export it again.")
+    return Contents(keys, matrix, attributes)
+
+
+def _vocabulary_url(url: Url) -> str:
+    return f"{split_suffix(url)[0]}.vocab.json"

@@ -1,0 +1,56 @@
+"""Scores vectors on any set of benchmark files."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from w2v_core.evaluate.analogies import score_analogies
+from w2v_core.evaluate.classification import score_classification
+from w2v_core.evaluate.lexicon import Lexicon
+from w2v_core.evaluate.next_item import score_next_item
+from w2v_core.evaluate.pairs import score_pairs
+from w2v_core.evaluate.score import Score
+from w2v_core.vectors.formats.streams import split_suffix
+from w2v_core.vectors.keyed_vectors import RESTRICT_VOCAB, KeyedVectors
+
+KINDS = {
+    "analogy": "analogies: four words a line, under `: section` headings",
+    "pairs": "word pairs: two words and a rating a line",
+    "classify": "labelled texts: `text TAB class` a line",
+    "next-item": "held-out sequences, one a line, items separated by spaces",
+}
+
+
+class Benchmark(NamedTuple):
+    kind: str  # one of KINDS
+    url: str
+
+
+def named(benchmarks: Iterable[Benchmark]) -> dict[str, Benchmark]:
+    """Names such as `pairs:wordsim353`; with the whole path where two would be alike."""
+    short = {b: f"{b.kind}:{PurePosixPath(split_suffix(b.url)[0]).name}" for b in benchmarks}
+    uses = Counter(short.values())
+    return {name if uses[name] == 1 else f"{b.kind}:{b.url}": b for b, name in short.items()}
+
+
+def evaluate(
+    vectors: KeyedVectors, benchmarks: Iterable[Benchmark], restrict_vocab: int = RESTRICT_VOCAB
+) -> dict[str, Any]:
+    """JSON: `headline` has one number for each name, and `benchmarks` has coverage and details.
+
+    Higher is better. A number is None where the vectors cover too little of the file.
+    `restrict_vocab` limits analogies and pairs to that many of the first keys.
+    """
+    lexicon = Lexicon(vectors, restrict_vocab, ignore_case=True)
+    scorers: dict[str, Callable[[str], Score]] = {
+        "analogy": lambda url: score_analogies(lexicon, url),
+        "pairs": lambda url: score_pairs(lexicon, url),
+        "classify": lambda url: score_classification(vectors, url),
+        "next-item": lambda url: score_next_item(vectors, url),
+    }
+    details = {
+        name: {"kind": kind, "file": url, **scorers[kind](url)}
+        for name, (kind, url) in named(benchmarks).items()
+    }
+    return {"headline": {name: d["score"] for name, d in details.items()}, "benchmarks": details}

@@ -1,0 +1,59 @@
+"""Every key's neighbours as one file, for serving without a vector search."""
+
+import csv
+import io
+from collections.abc import Iterator
+
+import numpy as np
+
+from w2v_core.errors import UserError
+from w2v_core.vectors.formats.streams import Url, replacing, split_suffix
+from w2v_core.vectors.search import NO_ROW, QUERY_BLOCK, top_k
+from w2v_core.vectors.table import VectorTable
+
+COLUMNS = ("key", "rank", "neighbour", "cosine")
+DELIMITERS = {".tsv": "\t", ".csv": ","}
+Blocks = Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]  # COLUMNS, keys as rows
+
+
+def write_neighbour_table(table: VectorTable, url: Url, topn: int, candidates: np.ndarray) -> None:
+    suffix, blocks = split_suffix(url)[1], _blocks(table, topn, candidates)
+    if suffix == ".parquet":
+        _write_parquet(table, url, blocks)
+    elif suffix in DELIMITERS:
+        _write_delimited(table, url, blocks, DELIMITERS[suffix])
+    else:
+        raise UserError(f"{url} names no table format. End it with .tsv, .csv or .parquet.")
+
+
+def _blocks(table: VectorTable, topn: int, candidates: np.ndarray) -> Blocks:
+    for start in range(0, len(table), QUERY_BLOCK):
+        own = np.arange(start, min(start + QUERY_BLOCK, len(table)))
+        rows, cosines = top_k(table.vectors[own], table.vectors, topn, candidates, own[:, None])
+        query, place = np.nonzero(rows != NO_ROW)
+        yield own[query], place + 1, rows[query, place], cosines[query, place]
+
+
+def _write_delimited(table: VectorTable, url: Url, blocks: Blocks, delimiter: str) -> None:
+    keys = np.array(table.index_to_key, object)
+    with replacing(url) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
+        writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+        writer.writerow(COLUMNS)
+        for own, ranks, rows, cosines in blocks:
+            rounded = map("{:.6f}".format, cosines.tolist())
+            writer.writerows(zip(keys[own], ranks.tolist(), keys[rows], rounded, strict=True))
+
+
+def _write_parquet(table: VectorTable, url: Url, blocks: Blocks) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from w2v_core.vectors.formats.parquet import key_column
+
+    keys = key_column(table.index_to_key, url)
+    schema = pa.schema(zip(COLUMNS, (keys.type, pa.int32(), keys.type, pa.float32()), strict=True))
+    with replacing(url) as file, pq.ParquetWriter(file, schema) as writer:
+        for own, ranks, rows, cosines in blocks:
+            writer.write_table(
+                pa.table([keys.take(own), ranks, keys.take(rows), cosines], schema=schema)
+            )
