@@ -4,12 +4,13 @@ Nothing here imports Beam or torch, and a format's library loads only when that 
 """
 
 from pipelines.readers.listing import SourceFile, list_files
-from pipelines.readers.pieces import Note, Sequences, SetAside, Texts
+from pipelines.readers.pieces import Note, Rows, Sequences, SetAside, Texts
 from pipelines.readers.reading import read_unit
 from pipelines.readers.units import Unit, plan_units
 
 __all__ = [
     "Note",
+    "Rows",
     "Sequences",
     "SetAside",
     "SourceFile",

@@ -1,17 +1,20 @@
 """Expands files, folders, globs and URLs into a fixed list of files."""
 
+import os
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from glob import has_magic
+from pathlib import PurePosixPath
 from typing import IO, Any
 
 from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
+from pipelines.readers.pieces import HIDDEN, NOT_TEXT
 from w2v_core.errors import UserError
 
 RUN_MARKER = "w2v.json"  # what makes a folder the output of a run
@@ -25,6 +28,7 @@ class SourceFile:
     size: int
     version: str  # changes when the content may have
     modified: float  # seconds since the epoch
+    skip: str = ""  # why a file that was met in a folder is not read
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -56,45 +60,69 @@ def list_files(inputs: Sequence[str], exclude: str) -> list[SourceFile]:
     Files under `exclude`, or in the output folder of another run, are left out.
     """
     output = _url(*_locate(exclude)).rstrip("/") + "/"
-    files: dict[str, SourceFile] = {}
+    files: dict[Hashable, SourceFile] = {}
     for given in inputs:
-        found = [file for file in _expand(given) if not file.url.startswith(output)]
+        found = [(key, file) for key, file in _expand(given) if not file.url.startswith(output)]
         if not found:
             raise UserError(
-                f"{given} holds no input files. Name files outside any w2v output folder."
+                f"{given} holds no input files. Name files that are outside any w2v output folder."
             )
-        for file in found:
-            files.setdefault(file.url, file)
+        for key, file in found:
+            if key not in files or files[key].skip:
+                files[key] = file
     return list(files.values())
 
 
-def _expand(given: str) -> Iterator[SourceFile]:
+def _expand(given: str) -> Iterator[tuple[Hashable, SourceFile]]:
+    """Yields files, each with a key that is the same however the file was reached."""
     fs, path = _locate(given)
     fs.invalidate_cache()
     try:
         is_pattern = has_magic(path) and not fs.exists(path)  # `[2020] news.txt` is a name
         matches = fs.glob(path, detail=True) if is_pattern else {path: fs.info(path)}
-        if not matches:
-            raise UserError(f"No file matches {given}. Check the pattern.")
-        found = _files_under(fs, matches)
-    except (FileNotFoundError, NotADirectoryError) as error:
-        raise UserError(f"{error.filename or given} does not exist. Check the path.") from None
+        found = dict(_files_among(fs, matches, followed=set()))
+    except (FileNotFoundError, NotADirectoryError):
+        raise UserError(f"{given} does not exist. Check the path.") from None
     except OSError as error:
         raise UserError(f"Cannot list {given}: {error}") from error
+    if not matches:
+        raise UserError(f"No file matches {given}. Check the pattern.")
+    if path in found and found[path]["type"] != "file":
+        raise UserError(f"{given} is a pipe, a device or a broken link. Give a regular file.")
+
     runs = tuple(p.removesuffix(RUN_MARKER) for p in found if p.endswith("/" + RUN_MARKER))
-    for name in sorted(found):
-        if name == path or not name.startswith(runs):
-            yield SourceFile(_url(fs, name), *_identity(found[name]), _modified(found[name]))
+    for name, info in sorted(found.items()):
+        if name != path and name.startswith(runs):
+            continue
+        skip = "" if info["type"] == "file" else NOT_TEXT
+        named_part = posixpath.commonprefix([name + "/", path + "/"]).rfind("/")
+        if is_hidden(name[named_part:]):
+            skip = HIDDEN
+        file = SourceFile(_url(fs, name), *_identity(info), _modified(info), skip)
+        yield (info.get("ino") or file.url, file.size, file.version), file
 
 
-def _files_under(fs: AbstractFileSystem, entries: dict[str, Info]) -> dict[str, Info]:
-    files: dict[str, Info] = {}
+def is_hidden(relative_path: str) -> bool:
+    """Whether a path is in what tools leave behind, such as `.git/` or `__MACOSX/`."""
+    return any(part.startswith((".", "__MACOSX")) for part in PurePosixPath(relative_path).parts)
+
+
+def _files_among(
+    fs: AbstractFileSystem, entries: dict[str, Info], followed: set[str]
+) -> Iterator[tuple[str, Info]]:
     for path, info in entries.items():
-        if info["type"] == "directory":
-            files |= fs.find(path, detail=True)
-        else:
-            files[path] = info
-    return {path: info for path, info in files.items() if posixpath.basename(path)}
+        if info.get("islink"):
+            info = fs.info(path) if os.path.exists(path) else info | {"type": "other"}
+        if info["type"] != "directory":
+            if not path.endswith("/"):  # an object that stands for a folder
+                yield path, info
+            continue
+        folder = os.path.realpath(path) if isinstance(fs, LocalFileSystem) else path
+        if folder not in followed:  # links can form a loop
+            followed.add(folder)
+            # Walking a local folder skips what it may not read, unless told to raise.
+            strict = {"on_error": "raise"} if isinstance(fs, LocalFileSystem) else {}
+            yield from _files_among(fs, fs.find(path, detail=True, **strict), followed)
 
 
 def _locate(url: str) -> tuple[AbstractFileSystem, str]:

@@ -7,6 +7,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pyarrow as pa
 
+# Why something was set aside.
+DAMAGED = "damaged record"
+NOT_TEXT = "not text"
+HIDDEN = "hidden file"
+TITLE_ROW = "above the table"
+CODE_BLOCK = "code block"
+
 
 @dataclass(frozen=True)
 class Texts:
@@ -25,6 +32,15 @@ class Sequences:
 
 
 @dataclass(frozen=True)
+class Rows:
+    """Rows of an event log or an edge list, with the columns that the settings name."""
+
+    source: str
+    numbers: Sequence[int]
+    columns: "list[pa.Array]"
+
+
+@dataclass(frozen=True)
 class SetAside:
     """A record or a file that could not be read."""
 
@@ -40,4 +56,4 @@ class Note:
     message: str
 
 
-Piece = Texts | Sequences | SetAside | Note
+Piece = Texts | Sequences | Rows | SetAside | Note

@@ -1,22 +1,48 @@
-"""Reads a work unit."""
+"""Reads a work unit: unpacks each file, finds its format, and hands it to that format's module."""
 
 from collections.abc import Iterator
+from importlib import import_module
 
-from pipelines.readers.pieces import Piece, Texts
-from pipelines.readers.units import Unit
+from pipelines.readers import ranges
+from pipelines.readers.containers import Document, unpack
+from pipelines.readers.limits import within_damage_limit
+from pipelines.readers.pieces import NOT_TEXT, Note, Piece, SetAside
+from pipelines.readers.sniffing import TABLES, Format, open_text
+from pipelines.readers.units import Part, Unit
 from w2v_core.config import Settings
 
 
 def read_unit(unit: Unit, settings: Settings) -> Iterator[Piece]:
+    """Streams the unit's content in order, in bounded memory."""
     for part in unit.parts:
+        url = part.file.url
+        if part.file.skip:
+            yield SetAside(url, part.file.skip, "")
+            continue
         with part.file.open() as stream:
-            if part.start:
-                stream.seek(part.start)
-                stream.readline()
-            start = stream.tell()
-            if start > part.end:
-                continue
-            data = stream.read(part.end - start) + stream.readline()
-        lines = data.decode("utf-8-sig", "replace").splitlines()
-        source = f"{part.file.url} from byte {start}, line" if start else f"{part.file.url} line"
-        yield Texts(source, range(1, len(lines) + 1), lines)
+            for found in unpack(Document(url, url, stream)):
+                yield from _read(found, part, settings) if isinstance(found, Document) else [found]
+
+
+def _read(document: Document, part: Part, settings: Settings) -> Iterator[Piece]:
+    kind, text = open_text(document, settings)
+    if kind is None:
+        yield SetAside(document.label, NOT_TEXT, "")
+        return
+    if kind not in TABLES and (settings.item_field or settings.source_field):
+        if text.head.strip():
+            yield SetAside(document.label, "not a table", "")
+        return
+    module = import_module(f"pipelines.readers.formats.{kind.value}")
+    if kind is Format.PARQUET:
+        yield from module.read(document, settings, part.span)
+        return
+    if part.span:
+        marks = ranges.cut_marks(text.encoding, kind is not Format.PLAIN, settings.pretokenized)
+        resume_at = document.stream.tell()
+        text.narrow(*ranges.aligned(document.stream, part.span, part.file.size, marks))
+        document.stream.seek(resume_at)  # where a longer preview carries on
+    if settings.text_field and kind not in {*TABLES, Format.XML} and text.head.strip():
+        yield Note(f"{text.label} has no field {settings.text_field}, so all its text is used.")
+    yield from within_damage_limit(text.label, module.read(text, settings))
+    yield from text.notes()

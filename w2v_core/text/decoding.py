@@ -1,13 +1,48 @@
 """Bytes to text."""
 
+import codecs
+import re
+from collections import defaultdict
+
 import chardet
 import fsspec
 
 from w2v_core.errors import UserError
 
+# Among all of chardet's code pages, a few accented letters pass for almost any of them.
+CANDIDATES = (
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    "gb18030", "big5hkscs", "cp1252",
+)  # fmt: skip
+CONFIDENT = 0.5
+NUL_PADDING = re.compile(rb"(?:\0\0){2,}")  # in pairs, so that UTF-16 stays aligned
+CONTROLS = bytes({*range(32)} - {*b"\t\n\r"})
 
-def detect_encoding(sample: bytes) -> str:
-    return chardet.detect(sample)["encoding"] or "utf-8"
+
+def detect_encoding(sample: bytes) -> str | None:
+    """The name of the codec for a file that starts with `sample`, or None if it is not text."""
+    sample = NUL_PADDING.sub(b"", sample)
+    encoding, confidence = _guess(sample)
+    if encoding is None:  # chardet takes 1% of control characters for binary; scraped text has more
+        printable = sample.translate(None, CONTROLS)
+        encoding, confidence = _guess(printable)
+        is_text = confidence >= CONFIDENT and len(printable) >= 0.75 * len(sample)
+        return encoding if is_text else None
+    if confidence >= CONFIDENT:
+        return encoding
+    # One bad byte rules out the true encoding for the sample, but not for its other stretches.
+    votes: dict[str | None, float] = defaultdict(float, {encoding: confidence})
+    longest = min(max(len(sample) // 8, 24), 400)
+    for stretch in re.findall(rb"[\x80-\xff][ -\xff]{0,%d}" % longest, sample)[:64]:
+        encoding, confidence = _guess(stretch)
+        votes[encoding] += confidence * len(stretch)
+    return max(votes, key=votes.__getitem__)
+
+
+def _guess(sample: bytes) -> tuple[str | None, float]:
+    guess = chardet.detect(sample, include_encodings=CANDIDATES, compat_names=False)
+    name = guess["encoding"]
+    return name and codecs.lookup(name).name, guess["confidence"]
 
 
 def read_text(url: str) -> str:
@@ -15,7 +50,7 @@ def read_text(url: str) -> str:
     try:
         with fsspec.open(url, compression="infer", expand=False) as file:
             data: bytes = file.read()
-        return data.decode(detect_encoding(data))
+        return data.decode(detect_encoding(data) or "utf-8")
     except OSError as error:
         raise UserError(f"Cannot read {url}: {error.strerror or error}. Check the path.") from error
     except UnicodeDecodeError as error:

@@ -1,0 +1,181 @@
+"""Finds a delimited file's separator, its header and where its rows start.
+
+`csv.Sniffer` is no help here: commas in prose mislead it, and it knows nothing of title rows.
+"""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pipelines.readers import limits
+from pipelines.readers.fields import NULLS, TEXT_NAMES, count_words, plain_name
+from pipelines.readers.records import SAMPLE_RECORDS
+
+DELIMITERS = "\t;|,"  # on a tie, the one that is rarest in prose
+HEADER_NAMES = TEXT_NAMES | {
+    "id", "label", "title", "url", "date", "source", "target", "src", "dst", "from", "to",
+}  # fmt: skip
+NUMBER_OR_DATE = re.compile(r"[-+$¥€]?\d[\d\s.,:/TZ+%-]*")
+MAX_TITLE_ROWS = 12
+LEAST_REGULARITY = 0.6
+
+Row = tuple[int, list[str]]  # its first line's number, and its cells
+
+csv.field_size_limit(limits.MAX_RECORD_CHARS)
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    escape: str | None = None  # MySQL and Spark write \" for a quote
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    header: list[str] | None
+    names: list[str]  # from the header, or else positions
+    rows: list[Row]  # the first few below the header
+    regularity: float  # the share of those that have a cell for each name
+    is_named: bool  # the header holds a name that we know or were given
+
+    @property
+    def first_line(self) -> int:
+        return self.rows[0][0]
+
+    def sample(self) -> dict[str, list[str]]:
+        rows = [row for _, row in self.rows[:SAMPLE_RECORDS]]
+        if len(self.names) == 1:
+            return {self.names[0]: [self.dialect.delimiter.join(row) for row in rows]}
+        return {name: _column(rows, index) for index, name in enumerate(self.names)}
+
+
+def find_layout(lines: list[str], named: Collection[str], may_use_spaces: bool = False) -> Layout:
+    """Reads the first lines in each dialect, and takes the one that gives the best table."""
+    wanted = {plain_name(name) for name in named if not name.isdecimal()}
+    escapes = [None, "\\"] if any('\\"' in line for line in lines) else [None]
+    delimiters = [d for d in DELIMITERS + " " * may_use_spaces if any(d in x for x in lines)]
+    dialects = [Dialect(delimiter, escape) for delimiter in delimiters for escape in escapes]
+    layouts = [_layout(lines, dialect, wanted) for dialect in dialects]
+    tables = [t for t in layouts if len(t.names) > 1]
+    best = max(tables, key=lambda t: (t.is_named, t.regularity), default=None)
+    if best and best.is_named:
+        return best
+    single = _layout(lines, Dialect(","), wanted, width=1)
+    if best and best.regularity >= LEAST_REGULARITY and not single.is_named:
+        return best
+    return single
+
+
+def parse_rows(lines: Iterable[str], dialect: Dialect, source: str = "") -> Iterator[Row]:
+    """Yields the rows that are not empty. A stray quote does not swallow the rows after it."""
+    numbered = enumerate(lines, 1)
+    again: deque[tuple[int, str]] = deque()
+    taken: list[tuple[int, str]] = []
+
+    def feed() -> Iterator[str]:
+        while line := again.popleft() if again else next(numbered, None):
+            taken.append(line)
+            yield line[1] + "\n"
+
+    while True:
+        reader = csv.reader(
+            feed(), delimiter=dialect.delimiter, escapechar=dialect.escape,
+            skipinitialspace=True, strict=True,
+        )  # fmt: skip
+        try:
+            for cells in reader:
+                if "".join(cells).strip():
+                    yield taken[0][0], cells
+                taken.clear()
+            return
+        except csv.Error as error:
+            number, line = taken[0]
+            if "field limit" in str(error):
+                raise limits.too_large(f"{source} {number}", "Check its quotes.") from None
+            yield number, line.split(dialect.delimiter)  # so the quote was just a character
+            again.extendleft(reversed(taken[1:]))
+            taken.clear()
+
+
+def _layout(lines: list[str], dialect: Dialect, wanted: set[str], width: int = 0) -> Layout:
+    rows = list(parse_rows(lines, dialect))
+    widths = Counter(len(cells) for _, cells in reversed(rows) if not cells[0].startswith("#"))
+    width = width or max(widths, key=widths.__getitem__, default=1)
+    at, is_named = _find_header(rows, width, wanted)
+    if at is None:
+        header, names = None, [str(position + 1) for position in range(width)]
+        is_title = [len(cells) < width or _is_comment(cells) for _, cells in rows]
+        body = rows[is_title.index(False) :] if False in is_title else rows
+    else:
+        header, body = rows[at][1], rows[at + 1 :]
+        cells = [cell.strip() for cell in (header[:1] if width == 1 else header)]
+        cells += [""] * (width - len(cells) if not is_named else 0)
+        names = [c if c and c not in cells[:i] else str(i + 1) for i, c in enumerate(cells)]
+    fitting = sum(len(names) in (len(cells), _filled(cells)) for _, cells in body)
+    return Layout(dialect, header, names, body, fitting / max(len(body), 1), is_named)
+
+
+def _find_header(rows: list[Row], width: int, wanted: set[str]) -> tuple[int | None, bool]:
+    """The header's index, and whether it was known by its names and not just by its looks."""
+    top = [cells for _, cells in rows[:MAX_TITLE_ROWS]]
+    for at, cells in enumerate(top):
+        names = {plain_name(cell) for cell in cells}
+        if wanted and wanted <= names and (width > 1 or len(wanted) == _filled(cells) == 1):
+            return at, True
+    for at, cells in enumerate(top):
+        below = [row for _, row in rows[at + 1 :]]
+        is_alone = sum(bool(cell.strip()) for cell in cells) == 1
+        is_known = not HEADER_NAMES.isdisjoint(map(plain_name, cells))
+        is_full = len(cells) >= width and (width == 1) == (len(cells) == 1)
+        if is_full and _could_be_names(cells, below):
+            if is_known:
+                return at, True
+            if not is_alone and _differs_from_data(cells, below):
+                return at, False
+            if is_alone and (width == 1 or not cells[0]) and at == 0 and _is_identifier(cells[-1]):
+                return (at if _differs_from_data(cells, below) else None), False
+        is_title = is_alone or len(cells) < width or _filled(cells) < width - 1
+        if not (is_title or _is_comment(cells)) or (width == 1 and at == 2):
+            break
+    return None, False
+
+
+def _could_be_names(cells: list[str], below: list[list[str]]) -> bool:
+    return not any(
+        count_words(cell) > 6
+        or NUMBER_OR_DATE.fullmatch(cell)
+        or re.search(r"[。，！.!]$|://", cell)
+        or (cell and cell in _column([row for row in below if row != cells], index))
+        for index, cell in enumerate(cell.strip() for cell in cells)
+    )
+
+
+def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a column is all numbers, or all far longer, below this row."""
+    for index, cell in enumerate(cells):
+        values = [value for value in _column(below, index) if value not in NULLS]
+        numbers = sum(bool(NUMBER_OR_DATE.fullmatch(value)) for value in values)
+        longer = sum(len(value) > 2 * len(cell) for value in values)
+        if cell.strip() not in NULLS and max(numbers, longer) > 0.9 * len(values):
+            return True
+    return False
+
+
+def _is_identifier(cell: str) -> bool:
+    return cell.isascii() and cell.strip().isidentifier()
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0] == "#" or cells[0].startswith(("# ", "sep="))
+
+
+def _filled(cells: list[str]) -> int:
+    """The number of cells, not counting the empty ones that a spreadsheet pads a row with."""
+    return max((index + 1 for index, cell in enumerate(cells) if cell.strip()), default=0)
+
+
+def _column(rows: list[list[str]], index: int) -> list[str]:
+    return [row[index].strip() for row in rows if index < len(row)]

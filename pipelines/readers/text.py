@@ -1,0 +1,112 @@
+"""A document as text: decoded block by block, with every line ending made `\\n`."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from pipelines.readers import limits
+from pipelines.readers.containers import Document
+from pipelines.readers.pieces import Note
+from pipelines.readers.ranges import read_range
+from w2v_core.config import Settings
+from w2v_core.errors import UserError
+from w2v_core.text.decoding import detect_encoding
+
+# Crawls are full of U+FFFD already, so bytes that fail here are counted under another mark.
+UNDECODED = "\uffff"
+codecs.register_error("w2v-mark", lambda error: (UNDECODED, getattr(error, "end")))  # noqa: B009
+
+NULS = re.compile("\0+")
+BYTE_ORDERS = {
+    "utf-16": {codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-16-le"},
+    "utf-32": {codecs.BOM_UTF32_BE: "utf-32-be", b"": "utf-32-le"},
+}
+
+
+def encoding_of(document: Document, settings: Settings) -> str | None:
+    """The codec for any stretch of the document, or None if it is not text."""
+    encoding = detect_encoding(document.head)
+    if settings.encoding:
+        given = codecs.lookup(settings.encoding).name
+        encoding = given if encoding or given.startswith(tuple(BYTE_ORDERS)) else None
+    if encoding in BYTE_ORDERS:
+        return next(e for bom, e in BYTE_ORDERS[encoding].items() if document.head.startswith(bom))
+    return "utf-8" if encoding == "utf-8-sig" else encoding
+
+
+class Text:
+    """The text of a document, or of one of its ranges. It can be previewed, and then read once."""
+
+    def __init__(self, document: Document, encoding: str) -> None:
+        self.document, self.encoding = document, encoding
+        self.label = self._origin = document.label
+        self._chars = self._undecoded = 0
+        self._range: Iterable[bytes] | None = None
+        self._previewed: list[str] = []
+        self._rest = self._decode(document.blocks())
+
+    def narrow(self, start: int, end: int) -> None:
+        """Makes `blocks` give only these bytes. `preview` still starts where the file does."""
+        self._range = read_range(self.document.stream, start, end)
+        if start:
+            self._origin = f"{self.label} from byte {start},"
+
+    def source(self, record: str) -> str:
+        return f"{self._origin} {record}"
+
+    @property
+    def head(self) -> str:
+        return next(self.preview(), "")
+
+    def preview(self) -> Iterator[str]:
+        yield from self._previewed[:]
+        for block in self._rest:
+            self._previewed.append(block)
+            yield block
+
+    def blocks(self) -> Iterator[str]:
+        if self._range is None:
+            return chain(self._previewed, self._rest)
+        self._chars = self._undecoded = 0
+        return self._decode(self._range)
+
+    def notes(self) -> Iterator[Note]:
+        if self._undecoded:
+            yield Note(
+                f"{self.source('has')} {self._undecoded:,} characters that are not "
+                f"{self.encoding}. The text around them was kept."
+            )
+
+    def _decode(self, blocks: Iterable[bytes]) -> Iterator[str]:
+        decoder = self._decoder()
+        for data in blocks:
+            if self.encoding == "ascii" and not data.isascii():  # the first real evidence
+                self.encoding = detect_encoding(data) or "utf-8"
+                pending_cr = decoder.getstate()[1] & 1
+                decoder = self._decoder()
+                decoder.setstate((b"", pending_cr))
+            if block := self._tidy(decoder.decode(data)):
+                yield block
+        if block := self._tidy(decoder.decode(b"", final=True)):
+            yield block
+
+    def _decoder(self) -> io.IncrementalNewlineDecoder:
+        decoder = codecs.getincrementaldecoder(self.encoding)("w2v-mark")
+        return io.IncrementalNewlineDecoder(decoder, translate=True)
+
+    def _tidy(self, block: str) -> str:
+        self._chars += len(block)
+        if UNDECODED in block:
+            self._undecoded += block.count(UNDECODED)
+            block = block.replace(UNDECODED, "\ufffd")
+        if self._undecoded > max(limits.ALWAYS_TOLERATED, limits.MAX_DAMAGED_SHARE * self._chars):
+            raise UserError(
+                f"{self.label} is not {self.encoding}: {self._undecoded:,} of {self._chars:,} "
+                "characters cannot be decoded. Name its encoding with --encoding."
+            )
+        if "\0" in block:
+            block = NULS.sub(" ", block)
+        # Files joined end to end have byte order marks inside, and DOS ends a file with Ctrl-Z.
+        return block.replace("\ufeff", "").removesuffix("\x1a")
