@@ -107,7 +107,11 @@ class Settings:
         "emit", 0.75, "negatives follow count to this power", least=-4, most=4, needs=NEGATIVES
     )
     sample: float = setting(
-        "emit", 1e-4, "subsampling threshold, 0 for none; fitted to the corpus if unset", least=0
+        "emit",
+        1e-4,
+        "subsampling threshold, 0 for none; fitted to the corpus if unset",
+        least=0,
+        most=1,
     )
     epochs: int = setting("emit", 5, "passes over the corpus", least=1)
     seed: int = setting("emit", 1, "seed of every random draw", least=0, most=2**63 - 1)
@@ -125,7 +129,9 @@ class Settings:
     min_alpha: float = setting("train", 1e-4, "last learning rate", least=0)
     engine: str = setting("train", "fused", "what computes updates", choices=("fused", "autograd"))
     optimizer: str = setting("train", "sgd", "optimiser", choices=("sgd", "adam"), needs=AUTOGRAD)
-    batch_size: int = setting("train", 256, "records a step", least=1, needs=AUTOGRAD)
+    batch_size: int = setting(
+        "train", 256, "records a step; fitted if unset", least=1, needs=AUTOGRAD
+    )
     deterministic: bool = setting("train", False, "the same vectors, bit for bit, on every run")
     init_from: str = setting("train", "", "model or vector file to start from")
     freeze: bool = setting("train", False, "train only the new words", needs=WARM_START)
@@ -140,7 +146,7 @@ class Settings:
     workers: int = setting("run", 0, "processes or threads; 0 for one a core", least=0, most=4096)
     device: str = setting("run", "auto", "where to train", choices=("auto", "cpu", "cuda"))
     nproc: int = setting("run", 1, "training processes to start on this machine", least=1)
-    checkpoint_every: float = setting("run", 300.0, "seconds between checkpoints", least=0)
+    checkpoint_every: float = setting("run", 60.0, "seconds between checkpoints", least=0)
     watch_words: str = setting("run", "", "comma-separated words whose neighbours each epoch shows")
     runner: str = setting(
         "run", "local", "where Beam runs", choices=("local", "flink", "dataflow")

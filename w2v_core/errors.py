@@ -11,3 +11,19 @@ class DamagedError(UserError):
 
 class DivergedError(UserError):
     """Training blew up, so there are no vectors worth keeping."""
+
+
+class StoppedError(Exception):
+    """A signal stopped training. The same command resumes it."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__("Stopped, with a checkpoint written. Run the same command to resume.")
+        self.signal_number = signal_number
+
+
+class ExitedError(Exception):
+    """The command ends with this exit status. The reason has already been printed."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(f"exit status {status}")
+        self.status = status

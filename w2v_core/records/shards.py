@@ -7,8 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from w2v_core.errors import DamagedError
 from w2v_core.store.files import Bytes
 from w2v_core.store.tables import from_bytes, to_bytes
+
+
+def check_ids(ids: np.ndarray, vocabulary_size: int, source: str) -> None:
+    # Seen as unsigned, a negative id is a huge one.
+    if ids.dtype != np.int32 or ids.view(np.uint32).max(initial=0) >= vocabulary_size:
+        raise DamagedError(f"{source} has ids outside its vocabulary of {vocabulary_size:,} words.")
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,16 @@ class Sentences:
         kept = ids >= 0
         offsets = np.append(0, np.cumsum(kept))[self.offsets]
         return Sentences(ids[kept], offsets[np.diff(offsets, prepend=-1) > 0])
+
+    def check(self, vocabulary_size: int, source: str) -> None:
+        """Kernels do not check bounds, so whatever was read from storage passes through here."""
+        check_ids(self.ids, vocabulary_size, source)
+        if (
+            self.offsets[0]
+            or self.offsets[-1] != len(self.ids)
+            or (np.diff(self.offsets) < 0).any()
+        ):
+            raise DamagedError(f"{source} is damaged: its lists overlap.")
 
     def to_arrow(self) -> pa.ListArray:
         return pa.ListArray.from_arrays(self.offsets.astype(np.int32), self.ids)

@@ -1,0 +1,71 @@
+"""A corpus that is ready to train on: word counts, and id shards that load on demand."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from w2v_core.config import Settings, flag
+from w2v_core.errors import UserError
+from w2v_core.records.shards import Sentences
+from w2v_core.records.vocabulary import Vocabulary
+from w2v_core.store.files import Store, StoredFile, fingerprint
+from w2v_core.store.manifest import Manifest
+from w2v_core.store.run_folder import require_run_folder
+from w2v_core.text.rules import TextRules
+
+PREPARE_STAGES = ("read", "clean", "dedup", "segment", "count")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    counts: np.ndarray
+    shard_tokens: Sequence[int]
+    load_shard: Callable[[int], Sentences]
+
+
+class PreparedCorpus:
+    """What `w2v prepare` committed to a run folder."""
+
+    def __init__(self, store: Store) -> None:
+        require_run_folder(store)
+        manifest = Manifest.load(store, "ids")
+        if manifest is None:
+            raise UserError(f"{store.url} has no corpus yet. Run `w2v prepare INPUT -o DIR` first.")
+        self.store, self.manifest = store, manifest
+        self.shards = manifest.files()
+        self.vocabulary_file = StoredFile(**manifest.about["vocabulary"])
+        self.fingerprint = fingerprint([f.checksum for f in (self.vocabulary_file, *self.shards)])
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.from_bytes(self.store.read(self.vocabulary_file))
+
+    @cached_property
+    def rules(self) -> TextRules | None:
+        """None where tokens were taken as they came."""
+        file = self.manifest.about["rules"]
+        return load_rules(self.store, StoredFile(**file)) if file else None
+
+    def load_shard(self, index: int) -> Sentences:
+        shard = Sentences.from_bytes(self.store.read(self.shards[index]))
+        shard.check(len(self.vocabulary), f"{self.store.url}/{self.shards[index].name}")
+        return shard
+
+    def corpus(self) -> Corpus:
+        tokens = [part.counters["tokens kept"] for part in self.manifest.parts]
+        return Corpus(self.vocabulary.counts, tokens, self.load_shard)
+
+    def require_prepared_with(self, settings: Settings) -> None:
+        for name, wanted in settings.of_stages(*PREPARE_STAGES).items():
+            if (used := self.manifest.about["settings"].get(name, wanted)) != wanted:
+                raise UserError(
+                    f"{self.store.url} was prepared with {flag(name)} {used!r}, not {wanted!r}. "
+                    "Run `w2v prepare` or `w2v run` with the setting that you want."
+                )
+
+
+def load_rules(store: Store, file: StoredFile) -> TextRules:
+    return TextRules.from_json(json.loads(store.read(file)))

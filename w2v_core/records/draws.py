@@ -1,0 +1,151 @@
+"""The sampler's compiled loops.
+
+Every random number is a hash of a key and a position, with no state. Any part of an epoch can so
+be drawn on its own, on any machine or device, and always comes out the same.
+"""
+
+import numpy as np
+from numba import njit
+
+from w2v_core.simd import COPY_WIDTH, copy_ids
+
+BLOCK = 256  # consecutive tokens that shuffling keeps together, so that their rows stay in cache
+REDRAWS = 8  # of a negative that equals its target, before any other word will do
+# SplitMix64's constants.
+GAMMA, MIX_1, MIX_2 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+
+u64 = np.uint64
+_compiled = njit(nogil=True, cache=True, error_model="numpy")
+
+
+@_compiled
+def random_bits(key: int, position: int) -> np.uint64:
+    bits = u64(key) + u64(position) * u64(GAMMA)
+    bits = (bits ^ bits >> u64(30)) * u64(MIX_1)
+    bits = (bits ^ bits >> u64(27)) * u64(MIX_2)
+    return bits ^ bits >> u64(31)
+
+
+@_compiled
+def _below(bits: np.uint64, limit: int) -> np.int64:
+    """Uniform in [0, limit), from the high half of `bits`."""
+    return np.int64((bits >> u64(32)) * u64(limit) >> u64(32))
+
+
+@_compiled
+def shuffle_ranks(key: int, count: int) -> np.ndarray:
+    """Random values whose sorting order is a permutation."""
+    ranks = np.empty(count, np.uint64)
+    for position in range(count):
+        ranks[position] = random_bits(key, position)
+    return ranks
+
+
+@_compiled
+def alias_table(scaled: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Walker's table: row i keeps word i up to a threshold, and else gives its alias.
+
+    `scaled` holds weights that average 1, and is used up. `order` sorts them, lightest first.
+    """
+    table = np.empty((len(scaled), 2), np.uint32)
+    light, heavy = 0, len(order) - 1
+    while light < heavy:
+        word, donor = order[light], order[heavy]
+        if scaled[donor] < 1:  # it has given so much that it needs topping up itself
+            word, donor = donor, order[heavy - 1]
+            heavy -= 1
+        else:
+            light += 1
+        table[word, 0], table[word, 1] = min(max(scaled[word], 0) * 2.0**32, 2.0**32 - 1), donor
+        scaled[donor] -= 1 - scaled[word]
+    table[order[heavy], 0], table[order[heavy], 1] = 2**32 - 1, order[heavy]
+    return table
+
+
+@_compiled
+def subsample(
+    ids: np.ndarray, offsets: np.ndarray, thresholds: np.ndarray, key: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The kept tokens, with room to read past their end, and their sentence offsets."""
+    kept, kept_offsets = np.empty(len(ids) + COPY_WIDTH, np.int32), np.zeros_like(offsets)
+    count = u64(0)
+    for sentence in range(1, len(offsets)):
+        for position in range(u64(offsets[sentence - 1]), u64(offsets[sentence])):
+            kept[count] = ids[position]  # written either way: a branch here would be a coin toss
+            count += u64(np.uint32(random_bits(key, position)) <= thresholds[u64(ids[position])])
+        kept_offsets[sentence] = count
+    return kept, kept_offsets
+
+
+@_compiled
+def windows(
+    tokens: np.ndarray,
+    sentences: np.ndarray,
+    blocks: np.ndarray,
+    first_sentences: np.ndarray,
+    reaches: tuple[int, int],
+    key: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The position, context and context offset of each token in `blocks` that has a neighbour."""
+    nearest, farthest = reaches
+    centres, lefts = (
+        np.empty(len(blocks) * BLOCK, np.int32),
+        np.empty(len(blocks) * BLOCK, np.int32),
+    )
+    offsets = np.zeros(len(centres) + 1, np.int32)
+    count, total = u64(0), 0
+    for index in range(len(blocks)):
+        centre, sentence = blocks[index] * BLOCK, first_sentences[index]
+        block_end = min(centre + BLOCK, sentences[-1])
+        while centre < block_end:
+            start, end = sentences[sentence], sentences[sentence + 1]
+            for position in range(centre, min(end, block_end)):
+                reach = nearest + _below(random_bits(key, position), farthest - nearest + 1)
+                left, right = min(reach, position - start), min(reach, end - 1 - position)
+                total += left + right
+                centres[count], lefts[count], offsets[count + u64(1)] = position, left, total
+                count += u64(end - start > 1)
+            centre, sentence = end, sentence + 1
+
+    # Copying a fixed width, and overwriting the excess next, avoids a mispredicted loop exit.
+    context = np.empty(total + COPY_WIDTH, np.int32)
+    for record in range(count):
+        centre, left, at = np.int64(centres[record]), lefts[record], np.int64(offsets[record])
+        right = offsets[record + u64(1)] - at - left
+        copy_ids(context, at, tokens, centre - left)
+        for done in range(COPY_WIDTH, left, COPY_WIDTH):
+            copy_ids(context, at + done, tokens, centre - left + done)
+        copy_ids(context, at + left, tokens, centre + 1)
+        for done in range(COPY_WIDTH, right, COPY_WIDTH):
+            copy_ids(context, at + left + done, tokens, centre + 1 + done)
+    return centres[:count], context[:total], offsets[: count + u64(1)]
+
+
+@_compiled
+def _noise_word(table: np.ndarray, bits: np.uint64) -> np.int64:
+    row = u64(_below(bits, len(table)))
+    alias = np.int64(table[row, 1])
+    return np.int64(row) if np.uint32(bits) < table[row, 0] else alias
+
+
+@_compiled
+def _other_word(table: np.ndarray, bits: np.uint64, target: int) -> np.int64:
+    for attempt in range(1, REDRAWS + 1):
+        word = _noise_word(table, random_bits(bits, attempt))
+        if word != target:
+            return word
+    word = _below(random_bits(bits, 0), len(table) - 1)
+    return word + (word >= target)
+
+
+@_compiled
+def negatives(
+    centres: np.ndarray, targets: np.ndarray, table: np.ndarray, each: int, key: int
+) -> np.ndarray:
+    drawn = np.empty((len(centres), each), np.int32)
+    for record in range(len(centres)):
+        for k in range(each):
+            bits = random_bits(key, np.int64(centres[record]) * each + k)
+            word = _noise_word(table, bits)
+            drawn[record, k] = word if word != targets[record] else _other_word(table, bits, word)
+    return drawn

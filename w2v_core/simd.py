@@ -1,0 +1,241 @@
+"""Vector instructions for Numba, which has none of its own.
+
+A `Vector` is one register of float32 lanes, and a tile is a tuple of them. Each operation here is
+a few lines of LLVM IR, which LLVM lowers for the processor that it finds. Loops over a tile run
+in Python, while compiling, so they unroll. Nothing here checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+
+def _target_features() -> str:
+    if config.CPU_FEATURES is not None:  # NUMBA_CPU_FEATURES compiles for another processor
+        return str(config.CPU_FEATURES)
+    return str(binding.get_host_cpu_features().flatten())
+
+
+# Wider vectors than the processor's would take two registers each, and spill.
+LANES = 16 if "+avx512f" in _target_features() else 8
+COPY_WIDTH = 8
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
+_FAST = ("contract", "nsz", "arcp")
+
+
+class VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"Vector{LANES}")
+
+
+Vector = VectorType()
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: VectorType) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def operation(returns: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Makes `emit(builder, *operands)` callable from compiled code.
+
+    `returns` is a Numba type, or a function from the operands' types to one. `emit` gets an
+    array as the pointer to its data, and a tuple as a list; it may return a list for a tuple.
+    """
+
+    def declare(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            def lower(kind: Any, value: Any) -> Any:
+                if isinstance(kind, types.Array):
+                    return context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.BaseTuple):
+                    return list(map(lower, kind, cgutils.unpack_tuple(builder, value)))
+                return value
+
+            result = emit(builder, *lower(signature.args[0], values[0]))
+            if isinstance(result, list):
+                return context.make_tuple(builder, signature.return_type, result)
+            return context.get_dummy_value() if signature.return_type == types.void else result
+
+        def typed(_context: Any, *operands: Any) -> Any:
+            result = returns if isinstance(returns, types.Type) else returns(*operands)
+            return result(types.StarArgTuple.from_types(operands)), generate
+
+        typed.__name__, typed.__doc__ = emit.__name__, emit.__doc__
+        return intrinsic(typed)
+
+    return declare
+
+
+def tile_like(position: int) -> Callable[..., Any]:
+    return lambda *operands: types.UniTuple(Vector, len(operands[position]))
+
+
+def _at(builder: Any, data: Any, index: Any, kind: Any = _FLOATS) -> Any:
+    return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
+
+
+def _call(builder: Any, name: str, *operands: Any) -> Any:
+    signature = ir.FunctionType(_FLOATS, [_FLOATS] * len(operands))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"{name}.v{LANES}f32")
+    return builder.call(function, operands)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(_INTS, lanes))
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    value = value if value.type == _FLOAT else builder.fptrunc(value, _FLOAT)
+    vector = builder.insert_element(_FLOATS(ir.Undefined), value, _INT(0))
+    return _shuffle(builder, vector, vector, [0] * LANES)
+
+
+def _fma(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+    return _call(builder, "llvm.fmuladd", left, right, addend)
+
+
+def _load(builder: Any, data: Any, index: Any) -> Any:
+    return builder.load(_at(builder, data, index), align=4)
+
+
+def _store(builder: Any, data: Any, index: Any, vector: Any) -> None:
+    builder.store(vector, _at(builder, data, index), align=4)
+
+
+splat, fma = operation(Vector)(_splat), operation(Vector)(_fma)
+load, store = operation(Vector)(_load), operation(types.void)(_store)
+
+
+def _define_operator(python_operator: Any, instruction: str) -> None:
+    @operation(Vector)
+    def apply(builder: Any, left: Any, right: Any) -> Any:
+        return getattr(builder, instruction)(left, right, flags=_FAST)
+
+    @overload(python_operator, jit_options={"forceinline": True})
+    def implement(left, right):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        return (lambda left, right: apply(left, right)) if left == right == Vector else None
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
+
+
+@operation(Vector)
+def maximum(builder: Any, left: Any, right: Any) -> Any:
+    """NaN in `right` comes through."""
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+@operation(Vector)
+def where_positive(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", test, _FLOATS(None)), then, otherwise)
+
+
+# A minimax fit of 2^x on [0, 1), highest power first. Its relative error is under 4e-6.
+_EXP2 = (0.013534167, 0.052011464, 0.24144275, 0.69300383, 1.0000026)
+
+
+@operation(Vector)
+def exp2(builder: Any, power: Any) -> Any:
+    """2^power, for powers from -126 to 127."""
+    whole = _call(builder, "llvm.floor", power)
+    fraction, result = builder.fsub(power, whole), _FLOATS([_EXP2[0]] * LANES)
+    for coefficient in _EXP2[1:]:
+        result = _fma(builder, result, fraction, _FLOATS([coefficient] * LANES))
+    exponent = builder.shl(builder.fptosi(whole, _INTS), _INTS([23] * LANES))
+    return builder.bitcast(builder.add(builder.bitcast(result, _INTS), exponent), _FLOATS)
+
+
+@operation(types.float32)
+def lane(builder: Any, vector: Any, index: Any) -> Any:
+    return builder.extract_element(vector, index)
+
+
+@operation(types.void)
+def prefetch(builder: Any, data: Any, index: Any) -> None:
+    """Asks for a cache line that is about to be written."""
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    builder.call(function, [_at(builder, data, index, ir.IntType(8)), _INT(1), _INT(3), _INT(1)])
+
+
+@operation(types.void)
+def copy_ids(builder: Any, target: Any, at: Any, source: Any, start: Any) -> None:
+    """Copies COPY_WIDTH int32 values."""
+    ids = ir.VectorType(_INT, COPY_WIDTH)
+    values = builder.load(_at(builder, source, start, ids), align=4)
+    builder.store(values, _at(builder, target, at, ids), align=4)
+
+
+@operation(lambda _ids, _start, like: types.UniTuple(types.int64, len(like)))
+def load_offsets(builder: Any, offsets: Any, start: Any, like: list[Any]) -> list[Any]:
+    """As many values from `offsets[start:]` as `like` has items."""
+    first = builder.gep(offsets, [start])
+    return [builder.load(builder.gep(first, [_INT(k)])) for k in range(len(like))]
+
+
+@operation(tile_like(0))
+def zero_tile(_builder: Any, like: list[Any]) -> list[Any]:
+    return [_FLOATS(None)] * len(like)
+
+
+@operation(tile_like(1))
+def load_tile(builder: Any, data: Any, rows: list[Any], column: Any) -> list[Any]:
+    """One vector from each row. Rows are given by their offsets in `data`."""
+    return [_load(builder, builder.gep(data, [row]), column) for row in rows]
+
+
+@operation(types.void)
+def add_tile(builder: Any, data: Any, rows: list[Any], column: Any, tile: list[Any]) -> None:
+    """Adds to the rows one after another, so a row that is named twice gets both vectors."""
+    for row, vector in zip(rows, tile, strict=True):
+        start = builder.gep(data, [row])
+        _store(builder, start, column, builder.fadd(_load(builder, start, column), vector))
+
+
+@operation(tile_like(2))
+def splat_tile(builder: Any, data: Any, start: Any, like: list[Any]) -> list[Any]:
+    """Fills each vector with one of the values in `data[start:]`."""
+    first = builder.gep(data, [start])
+    return [_splat(builder, builder.load(builder.gep(first, [_INT(k)]))) for k in range(len(like))]
+
+
+@operation(tile_like(0))
+def fma_tile(builder: Any, tile: list[Any], vector: Any, addends: list[Any]) -> list[Any]:
+    return [_fma(builder, left, vector, addend) for left, addend in zip(tile, addends, strict=True)]
+
+
+@operation(Vector)
+def combine(builder: Any, weights: list[Any], tile: list[Any], total: Any) -> Any:
+    """`total` plus the weighted sum of the tile's vectors."""
+    for weight, vector in zip(weights, tile, strict=True):
+        total = _fma(builder, weight, vector, total)
+    return total
+
+
+@operation(Vector)
+def sum_each(builder: Any, tile: list[Any]) -> Any:
+    """Lane k gets the sum of the lanes of `tile[k]`; the lanes left over get zero.
+
+    Each round adds neighbouring lanes and packs two vectors into one, so that n sums cost about
+    n additions, where separate reductions would cost 4n.
+    """
+    evens, odds = list(range(0, 2 * LANES, 2)), list(range(1, 2 * LANES, 2))
+    for _ in range(LANES.bit_length() - 1):
+        pairs = zip(tile[::2], [*tile[1::2], _FLOATS(None)], strict=False)
+        tile = [
+            builder.fadd(_shuffle(builder, a, b, evens), _shuffle(builder, a, b, odds))
+            for a, b in pairs
+        ]
+    return tile[0]
