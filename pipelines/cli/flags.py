@@ -1,0 +1,66 @@
+"""Flags and config files, made from the declarations in `Settings`."""
+
+import argparse
+import os
+import tomllib
+from collections.abc import Iterable
+from typing import Any
+
+from w2v_core.config import FIELDS, flag, names_of
+from w2v_core.errors import UserError
+
+PREPARE = [*names_of("read", "clean", "dedup", "segment", "count"), "seed", "workers", "runner"]
+TRAIN = [name for name in names_of("emit", "train", "export", "run") if name != "runner"]
+_PATHS = ("user_dict", "stop_words", "init_from")
+
+
+def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    parser.add_argument("--config", metavar="FILE.toml", help="settings, which flags override")
+    wanted, groups = set(names), {}
+    for name in filter(wanted.__contains__, FIELDS):
+        default, rules = FIELDS[name].default, FIELDS[name].metadata
+        if rules["stage"] not in groups:
+            groups[rules["stage"]] = parser.add_argument_group(rules["stage"])
+        options: dict[str, Any] = {"type": type(default), "choices": rules["choices"] or None}
+        if isinstance(default, bool):
+            options = {"action": argparse.BooleanOptionalAction}
+        elif not rules["choices"]:
+            options["metavar"] = {int: "N", float: "X", str: "TEXT"}[type(default)]
+        shown = "" if not default or "fitted" in rules["help"] else f" (default: {default})"
+        groups[rules["stage"]].add_argument(
+            flag(name), default=argparse.SUPPRESS, help=rules["help"] + shown, **options
+        )
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="*",
+        metavar="INPUT",
+        help="file, folder, glob or URL (default: as last time)",
+    )
+    parser.add_argument("-o", "--output", required=True, metavar="DIR", help="folder or URL")
+    parser.set_defaults(beam_flags=[])
+
+
+def chosen_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """Flags over the config file."""
+    chosen = _read_config(args.config) if args.config else {}
+    chosen |= {name: value for name, value in vars(args).items() if name in FIELDS}
+    return {
+        k: absolute(v) if k in _PATHS and v and isinstance(v, str) else v for k, v in chosen.items()
+    }
+
+
+def absolute(url: str) -> str:
+    """A folder remembers its paths, and may next be run from somewhere else."""
+    return url if "://" in url else os.path.abspath(os.path.expanduser(url))
+
+
+def _read_config(url: str) -> dict[str, Any]:
+    from w2v_core.text.decoding import read_text
+
+    try:
+        return {k.replace("-", "_"): value for k, value in tomllib.loads(read_text(url)).items()}
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{url} is not valid TOML: {error}. Write lines of name = value.") from None

@@ -1,0 +1,120 @@
+"""w2v inspect: what each stage made of the corpus, a line an item."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+
+import pyarrow as pa
+
+from pipelines.stages.clean import DROPPED, TEXT
+from pipelines.stages.dedup import ORIGINALS, ROW_BITS, ROWS
+from w2v_core.defaults import fit_defaults
+from w2v_core.errors import UserError
+from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.records.shards import TokenShard
+from w2v_core.store.files import Store, StoredFile
+from w2v_core.store.manifest import Manifest
+from w2v_core.store.run_folder import require_run_folder, settings_for
+from w2v_core.store.tables import from_bytes
+
+# Text from a corpus must not steer the terminal, or break the columns.
+_PRINTABLE = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR")
+    parser.add_argument("view", choices=VIEWS)
+    parser.add_argument("--limit", type=int, metavar="N", help="print at most this many lines")
+
+
+def main(args: argparse.Namespace) -> None:
+    if args.limit is not None and args.limit < 0:
+        raise UserError(f"--limit must be at least 0, not {args.limit}.")
+    store = Store(args.folder)
+    require_run_folder(store)
+    for columns in islice(VIEWS[args.view](store), args.limit):
+        shown = (text if text.isprintable() else text.translate(_PRINTABLE) for text in columns)
+        sys.stdout.write("\t".join(shown) + "\n")
+
+
+def _vocabulary(store: Store) -> Iterator[tuple[str, ...]]:
+    vocabulary = PreparedCorpus(store).vocabulary
+    return zip(vocabulary.words, map(str, vocabulary.counts), strict=True)
+
+
+def _sentences(store: Store) -> Iterator[tuple[str, ...]]:
+    for file in _committed(store, "count").about["tokens"]:
+        for sentence in TokenShard.from_bytes(store.read(StoredFile(**file))).to_lists():
+            yield (" ".join(sentence),)
+
+
+def _records(store: Store) -> Iterator[tuple[str, ...]]:
+    """Context, target and negatives. Live records are drawn as the trainer would draw them."""
+    from w2v_core.records.sampler import Draw, Sampler
+    from w2v_core.records.stored import StoredRecords
+
+    prepared = PreparedCorpus(store)
+    words, counts = prepared.vocabulary.words, prepared.vocabulary.counts
+    settings = fit_defaults(settings_for(store, {}), counts)
+    stored, sampler = StoredRecords.find(prepared, settings), Sampler(counts, settings)
+    for epoch in range(settings.epochs):
+        for shard in range(len(prepared.shards)):
+            draw = (
+                stored.open(epoch, shard)
+                if stored
+                else Draw(sampler, prepared.load_shard(shard), epoch, shard)
+            )
+            for batch in range(draw.batch_count):
+                context, offsets, targets, negatives = draw.records(range(batch, batch + 1))
+                for row, target in enumerate(targets):
+                    columns = context[offsets[row] : offsets[row + 1]], [target], negatives[row]
+                    yield tuple(" ".join(words[i] for i in ids) for ids in columns)
+
+
+def _dropped(store: Store) -> Iterator[tuple[str, ...]]:
+    """Reason, place and text; for a copy, also the place and text of the paragraph that stayed."""
+    cleaned = _committed(store, "clean")
+    for file in cleaned.files(DROPPED):
+        for record in from_bytes(store.read(file)).to_pylist():
+            yield record["reason"], record["place"], record["text"]
+    texts, copies = cleaned.files(TEXT), Manifest.load(store, "dedup")
+    if copies is None or len(copies.parts) != len(texts):
+        return
+
+    @lru_cache(maxsize=64)
+    def paragraphs(shard: int) -> pa.Table:
+        return from_bytes(store.read(texts[shard]))
+
+    @lru_cache(maxsize=256)
+    def originals(shard: int) -> dict[int, dict[str, int]]:
+        files = copies.parts[shard].files
+        if not files:
+            return {}
+        rows = from_bytes(store.read(files[ROWS]))["row"].to_pylist()
+        return dict(zip(rows, from_bytes(store.read(files[ORIGINALS])).to_pylist(), strict=True))
+
+    def survivor(shard: int, row: int) -> tuple[int, int]:
+        while found := originals(shard).get(row):  # an original may be a copy itself
+            shard, row = divmod(found["original"], 1 << ROW_BITS)
+        return shard, row
+
+    def show(shard: int, row: int) -> tuple[str, str]:
+        (paragraph,) = paragraphs(shard).slice(row, 1).to_pylist()
+        return f"{paragraph['source']} {paragraph['number']}", paragraph["text"]
+
+    for shard in range(len(texts)):
+        for row, found in originals(shard).items():
+            reason = "exact copy" if found["exact"] else "near copy"
+            yield reason, *show(shard, row), *show(*survivor(shard, row))
+
+
+def _committed(store: Store, stage: str) -> Manifest:
+    manifest = Manifest.load(store, stage)
+    if manifest is None:
+        raise UserError(f"{store.url} has not finished its {stage} stage. Run `w2v prepare` first.")
+    return manifest
+
+
+VIEWS = {"vocab": _vocabulary, "sentences": _sentences, "records": _records, "dropped": _dropped}

@@ -1,0 +1,28 @@
+"""w2v prepare"""
+
+import argparse
+
+from pipelines.cli.flags import PREPARE, add_inputs, add_settings
+from pipelines.cli.request import Request
+from pipelines.readers import list_files
+from pipelines.runners.choose import open_job
+from pipelines.stages.prepare import prepare
+from pipelines.workflow import rebuilding_damage
+from w2v_core.config import names_of
+from w2v_core.store.run_folder import claimed, remember
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_inputs(parser)
+    add_settings(parser, [*PREPARE, *names_of("emit", "train", "export")])  # kept for later stages
+
+
+def main(args: argparse.Namespace) -> None:
+    request = Request.of(args)
+    store, files = request.store, list_files(request.inputs, request.store.url)
+    with (
+        open_job(store, request.settings, request.beam_flags, request.inputs) as job,
+        claimed(store),
+    ):
+        remember(store, request.settings, request.inputs)
+        rebuilding_damage(store, lambda: prepare(job, files))

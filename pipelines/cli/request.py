@@ -1,0 +1,27 @@
+"""The folder, settings and inputs that a command line asks for."""
+
+import argparse
+from dataclasses import dataclass
+from typing import Self
+
+from pipelines.cli.flags import absolute, chosen_settings
+from w2v_core.config import Settings
+from w2v_core.errors import UserError
+from w2v_core.store.files import Store
+from w2v_core.store.run_folder import last_run, settings_for
+
+
+@dataclass(frozen=True)
+class Request:
+    store: Store
+    settings: Settings
+    inputs: list[str]
+    beam_flags: list[str]
+
+    @classmethod
+    def of(cls, args: argparse.Namespace) -> Self:
+        store = Store(args.output)
+        inputs = list(map(absolute, args.inputs)) or last_run(store)["inputs"]
+        if not inputs:
+            raise UserError("No input was given. Name a file, folder, glob or URL to read.")
+        return cls(store, settings_for(store, chosen_settings(args)), inputs, args.beam_flags)

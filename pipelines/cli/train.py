@@ -1,0 +1,44 @@
+"""w2v train, alone or as one of torchrun's ranks. It never imports Beam."""
+
+import argparse
+import logging
+import os
+from contextlib import nullcontext
+
+from pipelines.cli.flags import TRAIN, add_settings, chosen_settings
+from pipelines.trainers import Trainers
+from w2v_core.errors import UserError
+from w2v_core.export import export
+from w2v_core.plan import Plan
+from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.store.files import Store
+from w2v_core.store.run_folder import changing, remember, settings_for
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR")
+    add_settings(parser, TRAIN)
+
+
+def main(args: argparse.Namespace) -> None:
+    store, leads = Store(args.folder), os.environ.get("RANK", "0") == "0"
+    with changing(store) if leads else nullcontext():
+        settings = settings_for(store, chosen_settings(args))
+        if settings.nproc > 1 and "WORLD_SIZE" in os.environ:
+            raise UserError("torchrun has started the processes already. Leave out --nproc.")
+        plan = Plan.of(PreparedCorpus(store), settings)
+        if leads:
+            remember(store, settings)
+        if plan.is_trained(store):
+            log.info("train: up to date")
+            if leads:
+                export(store, settings)
+        elif settings.nproc > 1:
+            with Trainers(settings.nproc) as trainers:
+                trainers.train(store, store, settings)
+        else:
+            from w2v_core.train.job import train_folder
+
+            train_folder(plan, store)

@@ -1,0 +1,93 @@
+"""Runs stages with Beam's direct runner, on all cores of this machine.
+
+Beam's own multi-process mode listens on every interface with no authentication, and hangs when a
+worker dies. So Beam runs in memory, and hands each element to a pool of processes over pipes.
+"""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
+
+from tqdm import tqdm
+
+from pipelines.stages.stage import Flow
+from w2v_core.errors import UserError
+from w2v_core.store.files import Store
+
+
+class LocalRunner:
+    def __init__(self, workers: int, store: Store) -> None:
+        self._workers = workers
+        # Beside the output if possible: the temporary folder is often small, or held in memory.
+        self._scratch = Path(store.path(".shuffle")) if store.is_local else None
+        self._pool: ProcessPoolExecutor | None = None
+
+    def run(self, stage: str, flow: Flow) -> int:
+        pool = self._pool = self._pool or _start_pool(self._workers)
+        from pipelines.runners.direct import run_direct  # Beam loads while the workers do
+
+        def call_all(call: Callable[[Any], Any], elements: list[Any]) -> list[Any]:
+            futures: list[Future[Any]] = [pool.submit(call, element) for element in elements]
+            bar = tqdm(total=len(futures), desc=stage, unit="part", leave=False, disable=None)
+            with bar:
+                for future in as_completed(futures):
+                    future.result()  # stops at the first failure
+                    bar.update()
+            return [future.result() for future in futures]
+
+        with self._scratch_folder() as scratch:
+            try:
+                run_direct(stage, flow, call_all, scratch)
+            except BrokenProcessPool:
+                raise UserError(
+                    f"A worker died in the {stage} stage, perhaps for lack of memory. "
+                    "Run the same command again to go on, with fewer --workers if it recurs."
+                ) from None
+            return sum(file.stat().st_size for file in Path(scratch).iterdir())
+
+    def close(self) -> None:
+        """Ends the workers, which frees their memory for training."""
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    @contextmanager
+    def _scratch_folder(self) -> Iterator[str]:
+        folder = self._scratch or Path(mkdtemp(prefix="w2v-shuffle-"))
+        shutil.rmtree(folder, ignore_errors=True)  # what a killed run left
+        folder.mkdir(mode=0o700, parents=True)
+        try:
+            yield str(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _start_pool(workers: int) -> ProcessPoolExecutor:
+    # A fork of the driver would inherit its threads' locks; a fork server has none.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["pipelines.stages.prepare", "numba"])
+    pool = ProcessPoolExecutor(workers, context, initializer=_follow_driver)
+    threading.Thread(target=pool.submit, args=(int,), daemon=True).start()
+    return pool
+
+
+def _follow_driver() -> None:
+    """Leaves Ctrl-C to the driver, and ends this worker if the driver is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    driver = multiprocessing.parent_process()
+    assert driver
+
+    def exit_with_driver() -> None:
+        driver.join()
+        os._exit(1)
+
+    threading.Thread(target=exit_with_driver, daemon=True).start()

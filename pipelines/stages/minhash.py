@@ -1,0 +1,58 @@
+"""MinHash signatures of paragraphs, over shingles of characters, so that Chinese needs no words.
+
+Changing 2% of a text's characters spoils a tenth of its 5-character shingles, which leaves a
+Jaccard similarity J of 0.82. Such a pair shares one of 10 bands of 4 hashes with probability
+1 - (1 - J^4)^10 = 99.8%. It is then verified on a sketch that keeps one bit of each of 128 hashes.
+Each bit differs with probability (1 - J) / 2: 11.5 ± 3.2 bits for that pair, and 58 ± 6 for
+unrelated paragraphs. The limit of 22 bits stands for J = 0.66.
+"""
+
+import numpy as np
+from numba import njit
+
+SHINGLE = 5
+HASHES = 128
+BANDS, BAND_ROWS = 10, 4
+MAX_DIFFERING_BITS = 22
+SHORTEST = 100  # characters. In less, one changed word can change the meaning: 好评, 差评.
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_MULTIPLIERS = np.random.RandomState(0).randint(2**32, size=HASHES, dtype=np.uint32) | 1
+
+
+def signatures(texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which of `texts` can be compared loosely, with the band keys and the sketch of those."""
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    long = np.flatnonzero(lengths >= SHORTEST)
+    characters = np.frombuffer("".join(texts[i] for i in long).encode("utf-32-le"), np.uint32)
+    minima = _minima(characters, lengths[long], _MULTIPLIERS)
+
+    # A text made of a few repeated phrases has the shingles of any other order of them. The
+    # smallest of n uniform hashes is about 2^32 / n, which tells how many shingles are distinct.
+    distinct = HASHES * 2.0**32 / (minima.sum(axis=1) + 1)
+    varied = distinct >= lengths[long] / 2
+    minima = minima[varied]
+
+    keys = np.tile(np.arange(BANDS, dtype=np.uint64), (len(minima), 1))
+    for row in range(BAND_ROWS):
+        keys = (keys ^ minima[:, row * BANDS : (row + 1) * BANDS]) * _ODD
+        keys ^= keys >> 32
+    sketches = np.packbits(np.bitwise_count(minima) & 1, axis=1).view(np.uint64)
+    return long[varied], keys, sketches
+
+
+@njit(nogil=True, cache=True)
+def _minima(characters: np.ndarray, lengths: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
+    minima = np.full((len(lengths), HASHES), 2**32 - 1, np.uint32)
+    start = 0
+    for text, length in enumerate(lengths):
+        smallest = minima[text]
+        for position in range(start, start + length - SHINGLE + 1):
+            state = np.uint64(0)
+            for offset in range(SHINGLE):
+                state = (state + characters[position + offset]) * _ODD
+            shingle = np.uint32((state ^ state >> np.uint64(29)) * _ODD >> np.uint64(32))
+            for k in range(HASHES):
+                smallest[k] = min(smallest[k], np.uint32(shingle * multipliers[k]))
+        start += length
+    return minima

@@ -1,0 +1,45 @@
+"""The stages from raw files to a vocabulary and id shards, in order."""
+
+import logging
+
+from pipelines.readers import SourceFile, plan_units
+from pipelines.stages.clean import TEXT, TOKENS, clean
+from pipelines.stages.count import count, rank
+from pipelines.stages.dedup import deduplicate
+from pipelines.stages.encode import encode
+from pipelines.stages.segment import read_rules, segment, store_rules
+from pipelines.stages.stage import Job
+from w2v_core.errors import UserError
+from w2v_core.store.files import StoredFile
+
+log = logging.getLogger(__name__)
+NOTES_SHOWN = 10
+
+
+def prepare(job: Job, files: list[SourceFile]) -> None:
+    # Event logs and edge lists: their stages replace `_tokenize` here.
+    shards, rules = _tokenize(job, files)
+    totals = count(job, shards)
+    if not totals.counters["tokens read"]:
+        raise UserError(
+            f"The corpus is empty: no words were found in its {len(files):,} file(s). Check the "
+            f"input path; `w2v inspect {job.store.url} dropped` shows what was set aside."
+        )
+    encode(job, shards, rank(job, totals), rules)
+
+
+def _tokenize(job: Job, files: list[SourceFile]) -> tuple[list[StoredFile], StoredFile | None]:
+    """The token shards, and the text rules if any text needed them."""
+    rules = read_rules(job.settings)  # first, so that a wrong path fails before any work
+    cleaned = clean(job, plan_units(files, job.settings))
+    notes = list(dict.fromkeys(note for part in cleaned.parts for note in part.notes))
+    for note in notes[:NOTES_SHOWN]:
+        log.info("%s", note)
+    if len(notes) > NOTES_SHOWN:
+        log.info("%d more such notes are in manifests/clean.json", len(notes) - NOTES_SHOWN)
+    texts, sequences = cleaned.files(TEXT), cleaned.files(TOKENS)
+    copies = deduplicate(job, texts)
+    if not texts:
+        return sequences, None
+    rules_file = store_rules(job.store, rules)
+    return segment(job, texts, copies, rules_file).files(TOKENS) + sequences, rules_file

@@ -1,0 +1,63 @@
+"""Cuts the paragraphs that deduplication kept into sentences of tokens."""
+
+import json
+from functools import lru_cache, partial
+
+import numpy as np
+
+from pipelines.stages.clean import TOKENS
+from pipelines.stages.dedup import ROWS
+from pipelines.stages.stage import Job
+from w2v_core.config import Settings
+from w2v_core.records.corpus import load_rules
+from w2v_core.store.files import Store, StoredFile, fingerprint
+from w2v_core.store.manifest import Manifest, PartWriter
+from w2v_core.store.tables import from_bytes
+from w2v_core.text.decoding import read_text
+from w2v_core.text.rules import TextRules
+from w2v_core.text.tokenize import Tokenizer
+
+
+def read_rules(settings: Settings) -> TextRules:
+    def lines(url: str) -> tuple[str, ...]:
+        stripped = (line.strip() for line in read_text(url).splitlines()) if url else ()
+        return tuple(filter(None, stripped))
+
+    return TextRules(settings, lines(settings.user_dict), lines(settings.stop_words))
+
+
+def store_rules(store: Store, rules: TextRules) -> StoredFile:
+    """Workers read the rules, dictionary included, from the run folder, which all can reach."""
+    body = rules.to_json()
+    return store.write(f"rules/{fingerprint(body)}.json", json.dumps(body).encode())
+
+
+def segment(job: Job, texts: list[StoredFile], copies: Manifest, rules: StoredFile) -> Manifest:
+    drops = [part.files.get(ROWS) for part in copies.parts] or [None] * len(texts)
+    tasks = [
+        (fingerprint(text.checksum, drop and drop.checksum, rules.checksum), (text, drop))
+        for text, drop in zip(texts, drops, strict=True)
+    ]
+    about = {"settings": job.settings.of_stages("segment")}
+    return job.map("segment", partial(_segment_shard, rules), tasks, about)
+
+
+def _segment_shard(
+    rules: StoredFile, writer: PartWriter, files: tuple[StoredFile, StoredFile | None]
+) -> None:
+    text, drop = files
+    paragraphs = from_bytes(writer.store.read(text))["text"]
+    kept = np.ones(len(paragraphs), bool)
+    if drop:
+        kept[from_bytes(writer.store.read(drop))["row"].to_numpy()] = False
+    tokenizer = _tokenizer(writer.store.url, rules)
+    shard, dropped = tokenizer.tokenize("\n".join(paragraphs.filter(kept).to_pylist()))
+    writer.write(TOKENS, shard.to_bytes())
+    writer.count({"paragraphs read": kept.sum(), "sentences kept": len(shard.sentences)})
+    writer.count({"tokens kept": len(shard.sentences.ids)})
+    writer.count(dropped, "dropped: ")
+
+
+@lru_cache(maxsize=1)
+def _tokenizer(folder: str, rules: StoredFile) -> Tokenizer:
+    return Tokenizer(load_rules(Store(folder), rules))

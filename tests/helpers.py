@@ -1,0 +1,41 @@
+"""What tests in many folders share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+W2V = str(Path(sys.executable).with_name("w2v"))
+TOPICS, WORDS_PER_TOPIC = 8, 12
+
+
+def w2v(*args, status=0, **options):
+    """Runs the installed command as a user would, and checks how it ends."""
+    done = subprocess.run([W2V, *map(str, args)], capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def planted_sentences(count=3000, seed=0):
+    """Each sentence takes its words, named like t3w7, from one topic."""
+    rng = np.random.default_rng(seed)
+    return [
+        [f"t{topic}w{word}" for word in rng.integers(WORDS_PER_TOPIC, size=rng.integers(2, 14))]
+        for topic in rng.integers(TOPICS, size=count)
+    ]
+
+
+def write_sentences(path, sentences):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(" ".join(words) + "\n" for words in sentences), encoding="utf-8")
+    return path
+
+
+def topic_purity(words, vectors):
+    """The share of each planted word's five nearest neighbours that are of its own topic."""
+    topics = np.array([word.split("w")[0] for word in words])
+    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    nearest = np.argsort(-units @ units.T, axis=1)[:, 1:6]
+    return (topics[nearest] == topics[:, None]).mean()

@@ -1,0 +1,63 @@
+"""How our programs talk to a terminal and end: logs on stderr, and no traceback for a mistake."""
+
+import errno
+import gc
+import logging
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from w2v_core.errors import DamagedError, ExitedError, StoppedError, UserError
+
+MISTAKE, DAMAGE = 2, 3  # exit statuses; only the trainer tells its parent about damage apart
+_REMEDIES = {
+    errno.ENOSPC: "Free some space, or use --records live",
+    errno.EDQUOT: "Free some space, or use --records live",
+    errno.EROFS: "Choose a folder that can be written",
+    errno.EACCES: "Check its permissions",
+}
+
+
+def run_program(body: Callable[[], None], damage_status: int = MISTAKE) -> NoReturn:
+    # Importing torch or Beam makes a million objects, which the collector would scan many times.
+    gc.set_threshold(200_000)
+    handler = logging.StreamHandler(sys.stderr)
+    for package in ("w2v_core", "pipelines"):
+        logger = logging.getLogger(package)
+        logger.addHandler(handler)
+        logger.propagate = False
+        logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    status = _status_of(body, damage_status)
+    with suppress(BrokenPipeError):
+        sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)  # all is committed, and unloading torch would take half a second
+
+
+def _status_of(body: Callable[[], None], damage_status: int) -> int:
+    try:
+        body()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 0
+    except ExitedError as exited:
+        return exited.status
+    except KeyboardInterrupt:
+        return _say("Interrupted. Run the same command to go on.", 128 + signal.SIGINT)
+    except StoppedError as stopped:
+        return _say(str(stopped), 128 + stopped.signal_number)
+    except UserError as error:
+        return _say(
+            f"error: {error}", damage_status if isinstance(error, DamagedError) else MISTAKE
+        )
+    except OSError as error:
+        remedy = _REMEDIES.get(error.errno or 0, "Check that the storage can be reached")
+        return _say(f"error: {error}. {remedy}, then run the same command again.", MISTAKE)
+    return 0
+
+
+def _say(message: str, status: int) -> int:
+    print(f"w2v: {message}", file=sys.stderr)
+    return status

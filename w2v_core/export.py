@@ -1,0 +1,34 @@
+"""The last stage: from trained tables to the model folder."""
+
+import logging
+from contextlib import suppress
+
+from w2v_core.config import Settings
+from w2v_core.errors import DamagedError
+from w2v_core.store.files import Store, fingerprint
+from w2v_core.store.manifest import Manifest
+from w2v_core.trained import Trained
+from w2v_core.vectors.model_folder import read_about, save_model
+
+log = logging.getLogger(__name__)
+
+
+def export(store: Store, settings: Settings, trained: Trained | None = None) -> None:
+    """Writes `store`/model, unless it is up to date. `trained` saves reading the tables back."""
+    manifest, chosen = Manifest.load(store, "train"), settings.of_stages("export")
+    key = fingerprint([file.checksum for file in manifest.files()] if manifest else None, chosen)
+    with suppress(DamagedError):
+        if (read_about(store / "model") or {}).get("fingerprint") == key:
+            log.info("export: up to date")
+            return
+    trained = trained or Trained.load(store)
+    vectors = trained.keyed_vectors(settings)
+    save_model(
+        store / "model", vectors, {"fingerprint": key, "settings": trained.settings | chosen}
+    )
+    log.info(
+        "export: %s vectors of size %d in %s/model",
+        f"{len(vectors):,}",
+        vectors.vector_size,
+        store.url,
+    )

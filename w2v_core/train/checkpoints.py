@@ -1,0 +1,69 @@
+"""Checkpoints: tensors as .npy files, then a manifest. The last two are kept."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import torch
+
+from w2v_core.errors import DamagedError
+from w2v_core.store.arrays import from_npy, to_npy
+from w2v_core.store.files import Store, StoredFile
+from w2v_core.train.state import State
+
+log = logging.getLogger(__name__)
+
+FOLDER = "checkpoints"
+SLOTS = 2
+
+
+class Checkpoints:
+    """Checkpoint n goes to slot n % 2, so writing one never touches the one before it."""
+
+    def __init__(self, store: Store, fingerprint: str) -> None:
+        self._store, self._fingerprint, self._next = store, fingerprint, 0
+
+    def save(self, state: State, tensors: Mapping[str, torch.Tensor]) -> None:
+        slot = f"{FOLDER}/slot{self._next % SLOTS}"
+        self._store.remove(f"{slot}.json")
+        files = {
+            name: self._store.write(f"{slot}.{name}.npy", to_npy(t.numpy(force=True)), durable=True)
+            for name, t in tensors.items()
+        }
+        manifest = {
+            "number": self._next,
+            "fingerprint": self._fingerprint,
+            "files": {name: asdict(file) for name, file in files.items()},
+            "state": state.to_json(),
+        }
+        self._store.write_json(f"{slot}.json", manifest, durable=True)
+        self._next += 1
+
+    def restore(self, tensors: Mapping[str, torch.Tensor]) -> State | None:
+        """Loads the newest whole checkpoint of this training into `tensors`."""
+        for manifest in sorted(self._manifests(), key=lambda found: -found["number"]):
+            try:  # all are read before any is copied, so that a failure leaves no mixture
+                files = {name: StoredFile(**file) for name, file in manifest["files"].items()}
+                arrays = {name: from_npy(self._store.read(files[name])) for name in tensors}
+            except DamagedError as error:
+                log.warning("%s Going back to before that checkpoint.", error)
+                continue
+            for name, tensor in tensors.items():
+                tensor.copy_(torch.from_numpy(arrays[name]))
+            self._next = manifest["number"] + 1
+            return State.from_json(manifest["state"])
+        return None
+
+    def clear(self) -> None:
+        ours = (name for name in self._store.sizes(FOLDER) if name.startswith(f"{FOLDER}/slot"))
+        self._store.remove(*ours)
+
+    def _manifests(self) -> list[dict[str, Any]]:
+        found = []
+        for slot in range(SLOTS):
+            try:
+                found.append(self._store.read_json(f"{FOLDER}/slot{slot}.json"))
+            except DamagedError as error:
+                log.warning("%s That checkpoint is passed over.", error)
+        return [m for m in found if m and m["fingerprint"] == self._fingerprint]

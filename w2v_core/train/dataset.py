@@ -1,0 +1,82 @@
+"""The stream of records, stored or drawn live."""
+
+import os
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch.utils.data import IterableDataset, get_worker_info
+
+from w2v_core.config import Settings
+from w2v_core.defaults import fit_defaults
+from w2v_core.errors import DamagedError
+from w2v_core.records.corpus import Corpus, PreparedCorpus
+from w2v_core.records.sampler import Draw, Keys, Sampler, permutation
+from w2v_core.records.sampling import batch_counts
+from w2v_core.records.stored import StoredDraw, StoredRecords
+from w2v_core.store.files import Store
+from w2v_core.store.run_folder import settings_for
+from w2v_core.train.groups import process_rank
+from w2v_core.train.spans import Span, deal
+
+
+class RecordDataset(IterableDataset[dict[str, torch.Tensor]]):
+    """Yields batches with the fields of `Records`, as tensors, holding one shard at a time.
+
+    Ranks and loader workers get disjoint shares, so each record is seen once an epoch. The
+    trainer calls `plan` and `open` itself, since it must also resume in the middle of a share.
+    """
+
+    def __init__(
+        self, corpus: Corpus, settings: Settings, stored: StoredRecords | None = None
+    ) -> None:
+        self.corpus, self.settings, self.stored, self.epoch = corpus, settings, stored, 0
+        self.batch_counts = batch_counts(np.array(corpus.shard_tokens), int(corpus.counts.sum()))
+        self._rank, self._ranks = process_rank()
+
+    @classmethod
+    def from_folder(cls, folder: str | os.PathLike[str], **chosen: Any) -> Self:
+        """The records of a run folder. Keywords override the settings that it was run with."""
+        prepared = PreparedCorpus(Store(folder))
+        settings = fit_defaults(settings_for(prepared.store, chosen), prepared.vocabulary.counts)
+        return cls(prepared.corpus(), settings, StoredRecords.for_training(prepared, settings))
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __iter__(self) -> Iterator[dict[str, torch.Tensor]]:
+        share = deal(self.plan(self.epoch), self._ranks)[self._rank]
+        if worker := get_worker_info():
+            share = deal(share, worker.num_workers)[worker.id]
+        for span in share:
+            draw = self.open(self.epoch, span.shard)
+            for batch in span.batches:
+                columns: Mapping[str, np.ndarray] = draw.records(range(batch, batch + 1))._asdict()
+                yield {name: torch.tensor(column) for name, column in columns.items()}
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        return Sampler(self.corpus.counts, self.settings)
+
+    def plan(self, epoch: int) -> list[Span]:
+        """Every batch of an epoch, with the shards in a new order."""
+        order = permutation(Keys.of(self.settings.seed, epoch).shuffle, len(self.batch_counts))
+        spans = (Span(int(shard), 0, int(self.batch_counts[shard])) for shard in order)
+        return [span for span in spans if span.stop]
+
+    def open(self, epoch: int, shard: int) -> Draw | StoredDraw:
+        draw = (
+            self.stored.open(epoch, shard)
+            if self.stored
+            else Draw(self.sampler, self.corpus.load_shard(shard), epoch, shard)
+        )
+        if draw.batch_count != self.batch_counts[shard]:
+            raise DamagedError(f"Shard {shard} is not of the size that its manifest gives.")
+        return draw
+
+    def tokens_in(self, span: Span) -> float:
+        """Corpus tokens, before subsampling."""
+        share = len(span.batches) / int(self.batch_counts[span.shard])
+        return self.corpus.shard_tokens[span.shard] * share

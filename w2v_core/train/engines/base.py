@@ -1,0 +1,46 @@
+"""What the training loop asks of an engine."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import torch
+
+from w2v_core.train.dataset import RecordDataset
+from w2v_core.train.tables import Tables
+
+
+class Loss(NamedTuple):
+    """A float64 sum of losses, and how many predictions it covers.
+
+    Skip-gram makes a prediction for each context word, and CBOW for each record. A device may
+    return tensors, which the loop reads only when it next reports.
+    """
+
+    total: float | torch.Tensor
+    predictions: int | torch.Tensor
+
+
+class Engine(ABC):
+    """Changes `tables` in place to fit the records that it is shown."""
+
+    threads = 1  # that call `learn` at once
+    stride = 1  # the most batches in one call
+    synchronous = False  # whether it keeps ranks equal itself; if not, their tables are merged
+
+    def __init__(self, tables: Tables, dataset: RecordDataset) -> None:
+        self.tables, self.dataset, self.settings = tables, dataset, dataset.settings
+
+    def open(self, epoch: int, shard: int) -> Any:
+        """Gets a shard's records ready for `learn`. Runs ahead of it, on another thread."""
+        return self.dataset.open(epoch, shard)
+
+    @abstractmethod
+    def learn(self, draw: Any, batches: range, alpha: float) -> Loss:
+        """Trains on some batches of what `open` returned."""
+
+    def idle(self, alpha: float) -> None:  # noqa: B027
+        """Takes the place of `learn` in a round for which this rank has no batch left."""
+
+    def state(self) -> dict[str, torch.Tensor]:
+        """Views of all that a checkpoint must hold. Resuming copies into them."""
+        return self.tables.weights()

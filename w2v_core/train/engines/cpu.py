@@ -1,0 +1,36 @@
+"""The fused engine on CPUs: Hogwild threads that update the torch tables in place."""
+
+import numpy as np
+
+from w2v_core.records.sampler import Draw, read_only
+from w2v_core.records.stored import StoredDraw
+from w2v_core.train.dataset import RecordDataset
+from w2v_core.train.engines.base import Engine, Loss
+from w2v_core.train.engines.cpu_kernel import Shape, Workspace, compile_kernel
+from w2v_core.train.tables import Tables
+
+
+class CpuEngine(Engine):
+    def __init__(self, tables: Tables, dataset: RecordDataset, threads: int) -> None:
+        super().__init__(tables, dataset)
+        self.threads = threads
+        self._shape = Shape(
+            size=tables.size,
+            stride=tables.inputs.shape[1],
+            negatives=self.settings.negative,
+            hierarchical=self.settings.hs,
+            cbow=self.settings.model == "cbow",
+            freezing=tables.trainable is not None,
+        )
+        self._kernel = compile_kernel(self._shape)
+        trainable = (
+            np.zeros(0, np.float32) if tables.trainable is None else tables.trainable.numpy()
+        )
+        self._model = (tables.inputs.numpy(), tables.outputs.numpy(), trainable, *tables.paths)
+        self._longest_path = int(np.diff(tables.paths.offsets).max(initial=0))
+
+    def learn(self, draw: Draw | StoredDraw, batches: range, alpha: float) -> Loss:
+        records = draw.records(batches)
+        workspace = Workspace.allocate(self._shape, self._longest_path)
+        total = self._kernel(*self._model, *map(read_only, records), *workspace, np.float32(alpha))
+        return Loss(total, len(records.targets if self._shape.cbow else records.context))

@@ -1,0 +1,83 @@
+"""Trains a run folder: one rank's whole job, from the prepared corpus to the model folder."""
+
+import logging
+import os
+
+import numpy as np
+
+from w2v_core.config import FIELDS, Settings, flag
+from w2v_core.defaults import FITTED
+from w2v_core.errors import UserError
+from w2v_core.export import export
+from w2v_core.plan import Plan
+from w2v_core.records.stored import StoredRecords
+from w2v_core.store.files import Store
+from w2v_core.train.checkpoints import Checkpoints
+from w2v_core.train.dataset import RecordDataset
+from w2v_core.train.engines import choose_device
+from w2v_core.train.groups import process_group, process_rank
+from w2v_core.train.loop import train
+from w2v_core.train.state import State
+from w2v_core.train.supervisor import Supervisor, watched_words
+from w2v_core.train.tables import Tables
+from w2v_core.train.warm_start import matching_rows, warm_start, with_absent_words
+from w2v_core.trained import Trained
+from w2v_core.vectors.keyed_vectors import KeyedVectors
+
+log = logging.getLogger(__name__)
+
+
+def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
+    """Every rank calls this. Rank 0 commits the tables and the model to `output`."""
+    settings, prepared = plan.settings, plan.prepared
+    device, corpus, words = choose_device(settings), prepared.corpus(), prepared.vocabulary.words
+    threads = _threads(settings)
+    tables = Tables.initial(corpus.counts, settings, device)
+    if plan.start:
+        rows = matching_rows(plan.start, words, prepared.rules)
+        tables = warm_start(tables, plan.start, rows, settings.freeze)
+    checkpoints = Checkpoints(output, plan.key)
+
+    with process_group(device, rendezvous):
+        rank, ranks = process_rank()
+        fitted = ", ".join(f"{flag(name)} {getattr(settings, name):g}" for name in FITTED)
+        log.info(
+            "train: %s on %s, %d x %d threads, %s", settings.model, device, ranks, threads, fitted
+        )
+        dataset = RecordDataset(corpus, settings, StoredRecords.for_training(prepared, settings))
+        supervisor = Supervisor(settings, checkpoints, sum(corpus.shard_tokens), _watchlist(plan))
+        with supervisor.in_charge():
+            state = train(tables, dataset, threads, supervisor)
+    if rank == 0:
+        trained = as_trained(plan, tables, state)
+        trained.commit(output)
+        checkpoints.clear()
+        export(output, settings, trained)
+
+
+def as_trained(plan: Plan, tables: Tables, state: State) -> Trained:
+    inputs, outputs = (np.ascontiguousarray(t.numpy(force=True)) for t in tables.weights().values())
+    settings = {name: getattr(plan.settings, name) for name in FIELDS}
+    vocabulary, rules = plan.prepared.vocabulary, plan.prepared.rules
+    trained = Trained(plan.key, vocabulary, inputs, outputs, rules, settings, state.to_json())
+    return with_absent_words(trained, plan.start) if plan.start else trained
+
+
+def _threads(settings: Settings) -> int:
+    """--workers is for each rank. Without it, the ranks on a machine share its cores."""
+    neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return settings.workers or max(settings.worker_count // neighbours, 1)
+
+
+def _watchlist(plan: Plan) -> KeyedVectors | None:
+    """The vocabulary, to look up --watch-words in."""
+    if not plan.settings.watch_words:
+        return None
+    words = plan.prepared.vocabulary.words
+    keys = KeyedVectors.from_arrays(words, np.zeros((len(words), 1)), rules=plan.prepared.rules)
+    if unknown := [word for word in watched_words(plan.settings) if word not in keys]:
+        raise UserError(
+            f"--watch-words names {', '.join(unknown)}, which the vocabulary lacks. "
+            "`w2v inspect DIR vocab` lists it."
+        )
+    return keys

@@ -1,0 +1,37 @@
+"""Where training stands. With the engine's tensors, this is all that a checkpoint holds."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+from w2v_core.train.spans import Span
+
+CURVE_STEP = 0.02  # epochs
+
+
+@dataclass
+class State:
+    epoch: int = 0
+    round: int = 0  # within the epoch
+    shares: list[list[Span]] = field(default_factory=list)  # what each replica has left of it
+    alpha: float = 0.0
+    tokens: float = 0.0  # of the corpus, over all epochs and replicas
+    seconds: float = 0.0
+    bytes_reduced: int = 0  # by each replica
+    epoch_losses: list[list[float]] = field(default_factory=list)  # [total, predictions]
+    curve: list[list[float]] = field(default_factory=list)  # [epochs done, alpha, mean loss]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, body: dict[str, Any]) -> Self:
+        shares = [[Span(*span) for span in share] for share in body["shares"]]
+        return cls(**body | {"shares": shares})
+
+    def record(self, epochs_done: float, mean_loss: float) -> None:
+        """Adds a point to the curve, unless it is too near the last one to be seen."""
+        if not self.curve or epochs_done - self.curve[-1][0] >= CURVE_STEP:
+            self.curve.append([epochs_done, self.alpha, mean_loss])
+
+    def mean_losses(self) -> list[float]:
+        return [total / max(predictions, 1) for total, predictions in self.epoch_losses]

@@ -1,0 +1,75 @@
+"""The two tables that training changes."""
+
+import mmap
+from dataclasses import dataclass, replace
+
+import numpy as np
+import psutil
+import torch
+
+from w2v_core.config import Settings
+from w2v_core.errors import UserError
+from w2v_core.train.huffman import NO_PATHS, Paths, huffman_paths
+
+ROW_ALIGNMENT = 16  # floats: one cache line
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Rows are padded with zeros to whole cache lines. The zeros get no gradient, so stay zero."""
+
+    inputs: torch.Tensor  # a row a word
+    outputs: torch.Tensor  # a row a word for negative sampling, then a row a node of `paths`
+    size: int
+    paths: Paths
+    trainable: torch.Tensor | None = None  # 1 or 0 for each input row, if some are frozen
+
+    @classmethod
+    def initial(cls, counts: np.ndarray, settings: Settings, device: torch.device) -> "Tables":
+        words, size = len(counts), settings.vector_size
+        word_rows = words if settings.negative else 0
+        output_rows = word_rows + (words - 1 if settings.hs else 0)
+        width = -(-size // ROW_ALIGNMENT) * ROW_ALIGNMENT
+        require_memory(words + output_rows, width, device)
+        inputs, outputs = zeros(words, width, device), zeros(output_rows, width, device)
+        uniform = np.random.default_rng(settings.seed).random((words, size), np.float32)
+        inputs[:, :size] = torch.from_numpy(uniform).sub_(0.5).mul_(2 / size)
+        paths = huffman_paths(counts, word_rows) if settings.hs else NO_PATHS
+        return cls(inputs, outputs, size, paths)
+
+    def copy(self) -> "Tables":
+        require_memory(len(self.inputs) + len(self.outputs), self.inputs.shape[1], self.device)
+        inputs, outputs = (
+            zeros(len(table), table.shape[1], self.device).copy_(table)
+            for table in (self.inputs, self.outputs)
+        )
+        return replace(self, inputs=inputs, outputs=outputs)
+
+    @property
+    def device(self) -> torch.device:
+        return self.inputs.device
+
+    def weights(self) -> dict[str, torch.Tensor]:
+        """Views of the tables without their padding."""
+        return {"inputs": self.inputs[:, : self.size], "outputs": self.outputs[:, : self.size]}
+
+
+def zeros(rows: int, width: int, device: torch.device) -> torch.Tensor:
+    if device.type != "cpu":
+        return torch.zeros(rows, width, device=device)
+    # Rows are visited at random, so on 4 KB pages most visits would miss the TLB.
+    memory = mmap.mmap(-1, rows * width * 4, flags=mmap.MAP_PRIVATE)
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return torch.frombuffer(memory, dtype=torch.float32).view(rows, width)
+
+
+def require_memory(rows: int, width: int, device: torch.device) -> None:
+    on_card = device.type == "cuda"
+    free = torch.cuda.mem_get_info(device)[0] if on_card else psutil.virtual_memory().available
+    if (needed := rows * width * 4) > free:
+        raise UserError(
+            f"The tables need {needed / 2**30:,.1f} GiB ({rows:,} rows of {width:,} floats), and "
+            f"{device} has {free / 2**30:,.1f} GiB free. Lower --vector-size or --max-vocab"
+            + (", or use --device cpu." if on_card else ".")
+        )

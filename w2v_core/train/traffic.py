@@ -1,0 +1,42 @@
+"""How often training is expected to update each row, worked out from the counts alone.
+
+Whatever adds up stale updates (a large batch, replicas, a GPU's thousands of threads) overshoots
+on the busiest rows first, and takes its limit from these figures.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from w2v_core.config import Settings
+from w2v_core.records.sampling import keep_probabilities, noise_probabilities
+from w2v_core.train.huffman import Paths
+
+SESSION_CONTEXT = 32  # taken for a window that spans the whole sequence
+
+
+class Traffic(NamedTuple):
+    """All for one corpus token."""
+
+    inputs: np.ndarray  # predictions that each input row takes part in
+    outputs: np.ndarray  # and each output row
+    records: float
+    rows_scored: float  # output rows in one prediction
+    context: float  # words in a record's context, at most
+
+
+def row_traffic(counts: np.ndarray, settings: Settings, paths: Paths) -> Traffic:
+    centres = counts * keep_probabilities(counts, settings.sample) / counts.sum()
+    records, window = float(centres.sum()), settings.window
+    context = (2 * window if settings.fixed_window else window + 1) if window else SESSION_CONTEXT
+    visits = []
+    if settings.negative:
+        noise = noise_probabilities(counts, settings.ns_exponent)
+        visits.append(centres + records * settings.negative * noise)
+    if settings.hs:
+        through = np.repeat(centres, np.diff(paths.offsets))
+        visits.append(np.bincount(paths.nodes - paths.nodes.min(), through))
+    outputs = np.concatenate(visits)
+    predictions = 1 if settings.model == "cbow" else context
+    rows_scored = float(outputs.sum()) / records
+    return Traffic(centres * context, outputs * predictions, records, rows_scored, context)

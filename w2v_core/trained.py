@@ -1,0 +1,78 @@
+"""What training commits, and the vectors that are exported from it. Needs no torch."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from w2v_core.config import Settings
+from w2v_core.errors import UserError
+from w2v_core.records.vocabulary import Vocabulary
+from w2v_core.store.arrays import from_npy, to_npy
+from w2v_core.store.files import Store
+from w2v_core.store.manifest import Manifest, PartWriter
+from w2v_core.text.rules import TextRules
+from w2v_core.vectors.keyed_vectors import KeyedVectors
+
+UNKNOWN = "<UNK>"
+
+
+def word_vectors(inputs: np.ndarray, outputs: np.ndarray, which: str) -> np.ndarray:
+    """The table that --vectors names. Rows of `outputs` past the words' are Huffman nodes."""
+    if which == "input":
+        return inputs
+    outputs = outputs[: len(inputs)]
+    if which == "concat":
+        return np.hstack([inputs, outputs])
+    return outputs if which == "output" else inputs + outputs
+
+
+@dataclass(frozen=True)
+class Trained:
+    """Stands alone, so it can be exported whatever has since happened to the corpus."""
+
+    key: str
+    vocabulary: Vocabulary
+    inputs: np.ndarray
+    outputs: np.ndarray
+    rules: TextRules | None
+    settings: dict[str, Any]  # all of them, with fitted defaults as they were chosen
+    history: dict[str, Any]  # the fields of `w2v_core.train.state.State`
+
+    def commit(self, store: Store) -> None:
+        writer = PartWriter(store, "train", self.key)
+        writer.write("vocabulary.parquet", self.vocabulary.to_bytes())
+        writer.write("inputs.npy", to_npy(self.inputs))
+        writer.write("outputs.npy", to_npy(self.outputs))
+        writer.write("rules.json", json.dumps(self.rules and self.rules.to_json()).encode())
+        writer.count({"tokens read": round(self.history["tokens"])})
+        about = {"settings": self.settings, "history": self.history}
+        Manifest("train", [writer.part], about).commit(store)
+
+    @classmethod
+    def load(cls, store: Store) -> Self:
+        manifest = Manifest.load(store, "train")
+        if manifest is None:
+            raise UserError(f"{store.url} has not been trained. Run `w2v train` on it first.")
+        (part,) = manifest.parts
+        rules = json.loads(store.read(part.files["rules.json"]))
+        return cls(
+            part.key,
+            Vocabulary.from_bytes(store.read(part.files["vocabulary.parquet"])),
+            from_npy(store.read(part.files["inputs.npy"])),
+            from_npy(store.read(part.files["outputs.npy"])),
+            rules and TextRules.from_json(rules),
+            **manifest.about,
+        )
+
+    def keyed_vectors(self, settings: Settings) -> KeyedVectors:
+        """The vectors that the export settings ask for."""
+        if settings.vectors != "input" and not self.settings["negative"]:
+            raise UserError("It was trained without negative sampling. Use --vectors input.")
+        table = word_vectors(self.inputs, self.outputs, settings.vectors)
+        words, counts = self.vocabulary.words, self.vocabulary.counts
+        vectors = KeyedVectors.from_arrays(words, table, counts, self.rules)
+        if settings.unk:  # an unknown word is most like the rarest known ones
+            vectors.add_vector(UNKNOWN, table[len(table) * 9 // 10 :].mean(axis=0))
+        return vectors
