@@ -23,9 +23,7 @@ Query = list[str]  # words with a sign between each two
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="run folder, model folder or vector file")
-    # Not nargs="*", with which argparse would reject words that follow a flag.
-    words = add("words", metavar="WORD", nargs="+", default=[], help="a word, or a - b + c")
-    words.required = False
+    add("words", metavar="WORD", nargs="*", help="a word, or an analogy: b - a + c")
     add("--topn", type=int, default=10, metavar="N", help="neighbours to give (default 10)")
     add("--compose", action="store_true", help="compose unknown words from their known pieces")
     add("--allow", metavar="FILE", help="give only the keys in this file, one a line")

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from w2v_core.evaluate.files import read_labelled
 from w2v_core.evaluate.score import Score, score, share
@@ -33,5 +34,6 @@ def _macro_f1(features: np.ndarray, classes: list[str]) -> float:
     # Scaling keeps the penalty from favouring whichever model has the longer vectors.
     model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
     folds = StratifiedKFold(min(FOLDS, *Counter(classes).values()), shuffle=True, random_state=0)
-    predicted = cross_val_predict(model, features, classes, cv=folds)
+    with threadpool_limits(1):  # on products this small, threads spend longer waiting than working
+        predicted = cross_val_predict(model, features, classes, cv=folds)
     return float(f1_score(classes, predicted, average="macro"))

@@ -23,7 +23,6 @@ class Lexicon:
         spellings = enumerate(self.fold(str(key)) for key in table.index_to_key[:limit])
         # For each row, the row that stands for it.
         self.canonical = np.array([self._rows.setdefault(s, row) for row, s in spellings], np.intp)
-        self.has_variants = len(self._rows) < len(self.vectors)
 
     def rows(self, words: Iterable[str]) -> np.ndarray:
         """The row of each word, or NO_ROW."""

@@ -11,5 +11,5 @@ def score(metric: str, value: float | None, covered: int, total: int, **details:
     return {"metric": metric, "score": None if value is None else float(value)} | coverage | details
 
 
-def share(count: int, total: int) -> float | None:
+def share(count: float, total: int) -> float | None:
     return count / total if total else None

@@ -6,9 +6,7 @@ import numpy as np
 import torch
 
 from w2v_core.vectors.search import padded
-from w2v_core.vectors.table import Key, VectorTable
-
-UNKNOWN_KEY = "<UNK>"
+from w2v_core.vectors.table import UNKNOWN_KEY, Key, VectorTable
 
 
 class WordEmbedding(torch.nn.Embedding):

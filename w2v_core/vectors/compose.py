@@ -11,7 +11,7 @@ from w2v_core.vectors.table import VectorTable, lengths, unit
 
 SHORTEST_PIECE = 3  # letters; `un` and `s` as words say nothing about `unbolts`
 LONGEST_PIECE = 32
-RELATIVES = 50  # most frequent words that give a character its meaning
+RELATIVES = 200  # most frequent words that give a character its meaning
 
 
 class Composed(NamedTuple):

@@ -12,6 +12,7 @@ from w2v_core.vectors.search import NO_ROW, QUERY_BLOCK, top_k
 from w2v_core.vectors.table import VectorTable
 
 COLUMNS = ("key", "rank", "neighbour", "cosine")
+KEYS_AT_ONCE = 16 * QUERY_BLOCK
 DELIMITERS = {".tsv": "\t", ".csv": ","}
 Blocks = Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]  # COLUMNS, keys as rows
 
@@ -27,8 +28,8 @@ def write_neighbour_table(table: VectorTable, url: Url, topn: int, candidates: n
 
 
 def _blocks(table: VectorTable, topn: int, candidates: np.ndarray) -> Blocks:
-    for start in range(0, len(table), QUERY_BLOCK):
-        own = np.arange(start, min(start + QUERY_BLOCK, len(table)))
+    for start in range(0, len(table), KEYS_AT_ONCE):
+        own = np.arange(start, min(start + KEYS_AT_ONCE, len(table)))
         rows, cosines = top_k(table.vectors[own], table.vectors, topn, candidates, own[:, None])
         query, place = np.nonzero(rows != NO_ROW)
         yield own[query], place + 1, rows[query, place], cosines[query, place]

@@ -1,18 +1,21 @@
 """Exact top-k by cosine for many queries at once, in memory that does not grow with the table.
 
 Scores come from one matrix product a tile. Selecting from every tile would cost several times
-the product, so each query keeps a floor, its k-th best score so far, and only scores above the
-floor are looked at again: about k·ln(n) of n.
+the product, so each query keeps a floor, its k-th best score so far. One pass takes the peak of
+each group of scores, and only groups that peak above the floor are read again: about k·ln(n).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from w2v_core.vectors.table import unit
 
 QUERY_BLOCK = 1024
-TILE = 1024  # candidates; with a full block of queries, 4 MB of scores
+TILE = 2048  # candidates; with a full block of queries, 8 MB of scores
+GROUPS = 64  # in a tile
 NO_ROW = -1
 
 
@@ -33,10 +36,13 @@ def top_k(
     k = max(0, min(k, len(candidates)))
     rows = np.empty((len(queries), k), np.intp)
     cosines = np.empty((len(queries), k), np.float32)
-    for start in range(0, len(queries) if k else 0, QUERY_BLOCK):
+
+    def search(start: int) -> None:
         block = slice(start, start + QUERY_BLOCK)
         best = _search(unit(queries[block]), vectors, k, candidates, excluded[block])
         rows[block], cosines[block] = best.rows, best.scores
+
+    share_cores(search, range(0, len(queries) if k else 0, QUERY_BLOCK))
     return rows, cosines
 
 
@@ -46,6 +52,18 @@ def padded(row_lists: Sequence[Sequence[int] | np.ndarray], fill: int = NO_ROW) 
     for line, rows in zip(table, row_lists, strict=True):
         line[: len(rows)] = rows
     return table
+
+
+def share_cores(work: Callable[[int], None], parts: range) -> None:
+    """Gives BLAS's cores a part each. In BLAS's own hands, all but one idle between products."""
+    if len(parts) < 2:
+        for part in parts:
+            work(part)
+        return
+    blas = ThreadpoolController().select(user_api="blas")
+    cores = min((library["num_threads"] for library in blas.info()), default=1)
+    with blas.limit(limits=max(1, cores // len(parts))), ThreadPoolExecutor(cores) as pool:
+        list(pool.map(work, parts))
 
 
 class _Best:
@@ -67,7 +85,7 @@ class _Best:
         count, k = self.rows.shape
         held = (np.arange(count).repeat(k), self.rows.ravel(), self.scores.ravel())
         queries, rows, scores = map(np.concatenate, zip(held, *self._offers, strict=True))
-        order = np.lexsort((-scores, queries))  # stable, so ties stay in row order
+        order = np.lexsort((-scores, queries.astype(np.int16)))  # stable: ties stay in row order
         kept = order[np.searchsorted(queries[order], np.arange(count))[:, None] + np.arange(k)]
         self.rows, self.scores, self._offers, self._waiting = rows[kept], scores[kept], [], 0
 
@@ -78,17 +96,24 @@ def _search(
     best = _Best(len(queries), k)
     barred_query, slot = np.nonzero(np.isin(excluded, candidates))
     barred_place = np.searchsorted(candidates, excluded[barred_query, slot])
-    tile = max(TILE, k)
-    for start in range(0, len(candidates), tile):
-        rows = candidates[start : start + tile]
-        scores = (queries @ unit(vectors[rows]).T).astype(np.float32, copy=False)
-        here = (barred_place >= start) & (barred_place < start + tile)
-        scores[barred_query[here], barred_place[here] - start] = -np.inf
-        if start == 0:  # no floor yet
-            hits = np.flatnonzero(scores >= np.partition(scores, -k)[:, -k, None])
-        else:
-            hits = np.flatnonzero(scores > best.scores[:, -1:])
-        query, place = np.divmod(hits, len(rows))
-        best.offer(query, rows[place], scores.ravel()[hits])
+    groups = max(GROUPS, k)
+    group_size = max(1, min(TILE, len(candidates)) // groups)
+    grouped = np.empty((groups, group_size, len(queries)), np.float32)
+    scores = grouped.reshape(-1, len(queries))
+    for start in range(0, len(candidates), len(scores)):
+        rows = candidates[start : start + len(scores)]
+        np.matmul(unit(vectors[rows]), queries.T, out=scores[: len(rows)])
+        scores[len(rows) :] = -np.inf
+        here = (barred_place >= start) & (barred_place < start + len(rows))
+        scores[barred_place[here] - start, barred_query[here]] = -np.inf
+
+        peaks = np.fmax.reduce(grouped, axis=1)
+        floor = best.scores[:, -1]
+        if start == 0:  # k groups reach the k-th highest peak, so k scores do
+            floor = np.nextafter(np.partition(peaks, -k, axis=0)[-k], -np.inf)
+        group, query = np.divmod(np.flatnonzero(peaks > floor), len(queries))
+        near = grouped[group, :, query]
+        hit, member = np.nonzero(near > floor[query, None])
+        best.offer(query[hit], rows[group[hit] * group_size + member], near[hit, member])
     best.settle()
     return best

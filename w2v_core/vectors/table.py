@@ -13,6 +13,7 @@ from w2v_core.text.rules import TextRules
 
 Key = str | int
 KEY_TYPES = (str, int, np.integer)
+UNKNOWN_KEY = "<UNK>"  # the row that `--unk` adds
 
 
 class Contents(NamedTuple):
