@@ -6,6 +6,7 @@ from typing import Any
 
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.files import Bytes, Store, StoredFile
+from w2v_core.store.releases import current_output
 from w2v_core.text.rules import TextRules
 from w2v_core.vectors.formats import arrays
 from w2v_core.vectors.keyed_vectors import KeyedVectors
@@ -15,7 +16,7 @@ MANIFEST, MATRIX, VOCABULARY = "model.json", "vectors.npy", "vocabulary.json"
 
 def locate_model(store: Store) -> Store:
     """The model folder that `store` stands for: itself, or the model of a run folder."""
-    return store if store.fs.exists(store.path(MANIFEST)) else store / "model"
+    return store if store.fs.exists(store.path(MANIFEST)) else current_output(store) / "model"
 
 
 def check_free_for_model(store: Store) -> None:
