@@ -1,6 +1,7 @@
 """Starts the trainer as a separate program, once or as several ranks."""
 
 import json
+import logging
 import os
 import signal
 import socket
@@ -11,10 +12,13 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from types import FrameType
 from typing import Self
 
-from w2v_core.config import Settings
 from w2v_core.console import DAMAGE
 from w2v_core.errors import DamagedError, ExitedError, UserError
+from w2v_core.export import export
+from w2v_core.plan import Plan
 from w2v_core.store.files import Store
+
+log = logging.getLogger(__name__)
 
 
 class Trainers:
@@ -35,17 +39,18 @@ class Trainers:
             child.kill()
             child.wait()
 
-    def train(self, corpus: Store, output: Store, settings: Settings) -> None:
+    def carry_out(self, plan: Plan, output: Store) -> None:
+        """Trains into `output` and exports there, doing only what is left of that."""
+        if plan.is_trained(output):
+            log.info("train: up to date")
+            export(output, plan.settings)
+            return
         stops = (signal.SIGINT, signal.SIGTERM)
         previous = [signal.signal(number, self._forward) for number in stops]
         try:
             with tempfile.TemporaryDirectory() as folder:
-                order = {
-                    "corpus": corpus.url,
-                    "output": output.url,
-                    "settings": {name: getattr(settings, name) for name in settings.given},
-                    "rendezvous": f"file://{folder}/ranks",  # a file, so that no port is opened
-                }
+                rendezvous = f"file://{folder}/ranks"  # a file, so that no port is opened
+                order = {"plan": plan.to_json(), "output": output.url, "rendezvous": rendezvous}
                 for child in self._children:
                     assert child.stdin
                     child.stdin.write(json.dumps(order).encode() + b"\n")

@@ -5,12 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from pipelines.stages.stage import Job
-from pipelines.trainers import Trainers
-from w2v_core.config import Settings
 from w2v_core.defaults import fit_defaults
 from w2v_core.errors import DamagedError
-from w2v_core.export import export
-from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import discard_damaged
@@ -25,14 +21,6 @@ def emit_records(job: Job) -> None:
     prepared = PreparedCorpus(job.store)
     prepared.require_prepared_with(job.settings)
     emit(replace(job, settings=fit_defaults(job.settings, prepared.vocabulary.counts)), prepared)
-
-
-def train_and_export(corpus: Store, output: Store, settings: Settings, trainers: Trainers) -> None:
-    if Plan.of(PreparedCorpus(corpus), settings).is_trained(output):
-        log.info("train: up to date")
-        export(output, settings)
-    else:
-        trainers.train(corpus, output, settings)
 
 
 def rebuilding_damage(store: Store, work: Callable[[], None]) -> None:

@@ -142,6 +142,13 @@ class Settings:
     )  # fmt: skip
     unk: bool = setting("export", False, "add an <UNK> row")
 
+    max_drift: float = setting(
+        "release", 0.25, "hold a release whose frequent words moved by more, as 1 - cosine", least=0
+    )
+    max_score_drop: float = setting("release", 0.02, "or whose scores fell by more", least=0)
+    keep: int = setting("release", 5, "releases to keep", least=2)
+    settle: float = setting("release", 1.0, "seconds for which a file must not change", least=0)
+
     # These say how to run, not what to compute, so a folder does not remember them.
     workers: int = setting("run", 0, "processes or threads; 0 for one a core", least=0, most=4096)
     device: str = setting("run", "auto", "where to train", choices=("auto", "cpu", "cuda"))

@@ -1,8 +1,8 @@
 """What a run folder is to be trained with. It needs no torch, so finished work is found at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,21 +13,24 @@ from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.sampling import sampling_settings
 from w2v_core.store.files import Store, checksum, fingerprint
 from w2v_core.store.manifest import finished_parts
+from w2v_core.succession import Succession
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 
 
 @dataclass(frozen=True)
 class Plan:
     prepared: PreparedCorpus
-    settings: Settings  # with its defaults fitted to the corpus
+    chosen: Settings
+    settings: Settings  # `chosen`, with its defaults fitted to the corpus
     start: KeyedVectors | None  # the vectors of --init-from
+    succession: Succession | None = None
 
     @classmethod
-    def of(cls, prepared: PreparedCorpus, settings: Settings) -> Self:
-        prepared.require_prepared_with(settings)
-        settings = fit_defaults(settings, prepared.vocabulary.counts)
+    def of(cls, prepared: PreparedCorpus, chosen: Settings) -> Self:
+        prepared.require_prepared_with(chosen)
+        settings = fit_defaults(chosen, prepared.vocabulary.counts)
         if not settings.init_from:
-            return cls(prepared, settings, None)
+            return cls(prepared, chosen, settings, None)
         start = KeyedVectors.load(settings.init_from)
         settings = settings.with_defaults(vector_size=start.vector_size)
         if settings.vector_size != start.vector_size:
@@ -35,7 +38,29 @@ class Plan:
                 f"{settings.init_from} has vectors of size {start.vector_size}, not "
                 f"{settings.vector_size}. Use --vector-size {start.vector_size}."
             )
-        return cls(prepared, settings, start)
+        return cls(prepared, chosen, settings, start)
+
+    def succeeding(self, release: Store, full: bool) -> Self:
+        """This plan, as the update that follows `release`."""
+        succession = Succession.of(release, self.prepared, self.settings, full)
+        return replace(self, settings=succession.adjusted(self.settings), succession=succession)
+
+    def to_json(self) -> dict[str, Any]:
+        """Enough for another process to make the same plan."""
+        succession = self.succession
+        return {
+            "corpus": self.prepared.store.url,
+            "chosen": {name: getattr(self.chosen, name) for name in self.chosen.given},
+            "succeeds": succession and (succession.source.url, succession.from_scratch),
+        }
+
+    @classmethod
+    def from_json(cls, body: dict[str, Any]) -> Self:
+        plan = cls.of(PreparedCorpus(Store(body["corpus"])), Settings.of(body["chosen"]))
+        if not body["succeeds"]:
+            return plan
+        release, full = body["succeeds"]
+        return plan.succeeding(Store(release), full)
 
     @cached_property
     def key(self) -> str:
@@ -48,6 +73,7 @@ class Plan:
             settings.epochs,
             settings.of_stages("train"),
             start and (start.index_to_key, checksum(np.ascontiguousarray(start.vectors).data)),
+            self.succession and (self.succession.previous.key, self.succession.from_scratch),
         )
 
     def is_trained(self, output: Store) -> bool:

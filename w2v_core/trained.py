@@ -39,6 +39,7 @@ class Trained:
     rules: TextRules | None
     settings: dict[str, Any]  # all of them, with fitted defaults as they were chosen
     history: dict[str, Any]  # the fields of `w2v_core.train.state.State`
+    sources: list[str]  # checksums of the token shards that it has seen
 
     def commit(self, store: Store) -> None:
         writer = PartWriter(store, "train", self.key)
@@ -47,7 +48,7 @@ class Trained:
         writer.write("outputs.npy", to_npy(self.outputs))
         writer.write("rules.json", json.dumps(self.rules and self.rules.to_json()).encode())
         writer.count({"tokens read": round(self.history["tokens"])})
-        about = {"settings": self.settings, "history": self.history}
+        about = {"settings": self.settings, "history": self.history, "sources": self.sources}
         Manifest("train", [writer.part], about).commit(store)
 
     @classmethod

@@ -15,6 +15,8 @@ COMMANDS = {
     "export": ("export", "write the model folder, or a vector file"),
     "inspect": ("inspect", "print the vocabulary, sentences, records or dropped text"),
     "similar": ("similar", "nearest neighbours and analogies"),
+    "update": ("update", "take in new and changed files, and publish a release"),
+    "rollback": ("rollback", "return to the release before the current one"),
     "eval": ("evaluate", "score vectors on benchmarks"),
 }
 

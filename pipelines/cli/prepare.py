@@ -4,7 +4,7 @@ import argparse
 
 from pipelines.cli.flags import PREPARE, add_inputs, add_settings
 from pipelines.cli.request import Request
-from pipelines.readers import list_files
+from pipelines.readers import list_files, plan_units
 from pipelines.runners.choose import open_job
 from pipelines.stages.prepare import prepare
 from pipelines.workflow import rebuilding_damage
@@ -25,4 +25,4 @@ def main(args: argparse.Namespace) -> None:
         claimed(store),
     ):
         remember(store, request.settings, request.inputs)
-        rebuilding_damage(store, lambda: prepare(job, files))
+        rebuilding_damage(store, lambda: prepare(job, plan_units(files, job.settings)))

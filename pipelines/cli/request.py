@@ -2,7 +2,7 @@
 
 import argparse
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from pipelines.cli.flags import absolute, chosen_settings
 from w2v_core.config import Settings
@@ -19,9 +19,11 @@ class Request:
     beam_flags: list[str]
 
     @classmethod
-    def of(cls, args: argparse.Namespace) -> Self:
+    def of(cls, args: argparse.Namespace, **forced: Any) -> Self:
         store = Store(args.output)
         inputs = list(map(absolute, args.inputs)) or last_run(store)["inputs"]
         if not inputs:
             raise UserError("No input was given. Name a file, folder, glob or URL to read.")
-        return cls(store, settings_for(store, chosen_settings(args)), inputs, args.beam_flags)
+        return cls(
+            store, settings_for(store, chosen_settings(args) | forced), inputs, args.beam_flags
+        )

@@ -12,6 +12,7 @@ from w2v_core.export import export
 from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.store.files import Store
+from w2v_core.store.releases import require_no_releases
 from w2v_core.store.run_folder import changing, remember, settings_for
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     store, leads = Store(args.folder), os.environ.get("RANK", "0") == "0"
     with changing(store) if leads else nullcontext():
+        require_no_releases(store)
         settings = settings_for(store, chosen_settings(args))
         if settings.nproc > 1 and "WORLD_SIZE" in os.environ:
             raise UserError("torchrun has started the processes already. Leave out --nproc.")
@@ -37,7 +39,7 @@ def main(args: argparse.Namespace) -> None:
                 export(store, settings)
         elif settings.nproc > 1:
             with Trainers(settings.nproc) as trainers:
-                trainers.train(store, store, settings)
+                trainers.carry_out(plan, store)
         else:
             from w2v_core.train.job import train_folder
 

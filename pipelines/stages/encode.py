@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from pipelines.stages.stage import Job
+from pipelines.stages.stage import Job, checksums
 from w2v_core.records.corpus import PREPARE_STAGES
 from w2v_core.records.shards import TokenShard
 from w2v_core.records.vocabulary import Vocabulary
@@ -20,6 +20,7 @@ def encode(
     about = {
         "settings": job.settings.of_stages(*PREPARE_STAGES),
         "vocabulary": asdict(vocabulary),
+        "sources": checksums(shards),
         "rules": rules and asdict(rules),
     }
     return job.map("ids", partial(_encode_shard, vocabulary), tasks, about)

@@ -2,13 +2,16 @@
 
 import logging
 
-from pipelines.readers import SourceFile, plan_units
+from pipelines.arrivals import remember_units
+from pipelines.readers import Unit
 from pipelines.stages.clean import TEXT, TOKENS, clean
 from pipelines.stages.count import count, rank
 from pipelines.stages.dedup import deduplicate
 from pipelines.stages.encode import encode
+from pipelines.stages.events import sessions
 from pipelines.stages.segment import read_rules, segment, store_rules
 from pipelines.stages.stage import Job
+from pipelines.stages.walks import random_walks
 from w2v_core.errors import UserError
 from w2v_core.store.files import StoredFile
 
@@ -16,19 +19,24 @@ log = logging.getLogger(__name__)
 NOTES_SHOWN = 10
 
 
-def prepare(job: Job, files: list[SourceFile]) -> None:
-    # Event logs and edge lists: their stages replace `_tokenize` here.
-    shards, rules = _tokenize(job, files)
+def prepare(job: Job, units: list[Unit]) -> None:
+    if job.settings.item_field:
+        shards, rules = sessions(job, units), None
+    elif job.settings.source_field:
+        shards, rules = random_walks(job, plan_units(files, job.settings)), None
+    else:
+        shards, rules = _tokenize(job, units)
+    remember_units(job.store, units)
     totals = count(job, shards)
     if not totals.counters["tokens read"]:
         raise UserError(
-            f"The corpus is empty: no words were found in its {len(files):,} file(s). Check the "
+            f"The corpus is empty: no words were found in it. Check the "
             f"input path; `w2v inspect {job.store.url} dropped` shows what was set aside."
         )
     encode(job, shards, rank(job, totals), rules)
 
 
-def _tokenize(job: Job, files: list[SourceFile]) -> tuple[list[StoredFile], StoredFile | None]:
+def _tokenize(job: Job, units: list[Unit]) -> tuple[list[StoredFile], StoredFile | None]:
     """The token shards, and the text rules if any text needed them."""
     rules = read_rules(job.settings)  # first, so that a wrong path fails before any work
     cleaned = clean(job, plan_units(files, job.settings))

@@ -36,6 +36,7 @@ class PreparedCorpus:
             raise UserError(f"{store.url} has no corpus yet. Run `w2v prepare INPUT -o DIR` first.")
         self.store, self.manifest = store, manifest
         self.shards = manifest.files()
+        self.sources: list[str] = manifest.about["sources"]  # outlive a change of vocabulary
         self.vocabulary_file = StoredFile(**manifest.about["vocabulary"])
         self.fingerprint = fingerprint([f.checksum for f in (self.vocabulary_file, *self.shards)])
 

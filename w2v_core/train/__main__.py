@@ -11,9 +11,7 @@ from w2v_core.console import DAMAGE, run_program
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # until training begins, Ctrl-C is the parent's
-    from w2v_core.config import Settings
     from w2v_core.plan import Plan
-    from w2v_core.records.corpus import PreparedCorpus
     from w2v_core.store.files import Store
     from w2v_core.train.job import train_folder
 
@@ -21,8 +19,7 @@ def main() -> None:
         order = json.loads(line)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Thread(target=_exit_with_parent, daemon=True).start()
-        plan = Plan.of(PreparedCorpus(Store(order["corpus"])), Settings.of(order["settings"]))
-        train_folder(plan, Store(order["output"]), order["rendezvous"])
+        train_folder(Plan.from_json(order["plan"]), Store(order["output"]), order["rendezvous"])
 
 
 def _exit_with_parent() -> None:

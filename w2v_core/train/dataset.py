@@ -30,10 +30,16 @@ class RecordDataset(IterableDataset[dict[str, torch.Tensor]]):
     """
 
     def __init__(
-        self, corpus: Corpus, settings: Settings, stored: StoredRecords | None = None
+        self,
+        corpus: Corpus,
+        settings: Settings,
+        stored: StoredRecords | None = None,
+        shares: np.ndarray | None = None,
     ) -> None:
+        """`shares` limits each epoch to a random part of each shard."""
         self.corpus, self.settings, self.stored, self.epoch = corpus, settings, stored, 0
         self.batch_counts = batch_counts(np.array(corpus.shard_tokens), int(corpus.counts.sum()))
+        self._taken = np.ceil(self.batch_counts * (1 if shares is None else shares)).astype(int)
         self._rank, self._ranks = process_rank()
 
     @classmethod
@@ -63,7 +69,7 @@ class RecordDataset(IterableDataset[dict[str, torch.Tensor]]):
     def plan(self, epoch: int) -> list[Span]:
         """Every batch of an epoch, with the shards in a new order."""
         order = permutation(Keys.of(self.settings.seed, epoch).shuffle, len(self.batch_counts))
-        spans = (Span(int(shard), 0, int(self.batch_counts[shard])) for shard in order)
+        spans = (Span(int(shard), 0, int(self._taken[shard])) for shard in order)
         return [span for span in spans if span.stop]
 
     def open(self, epoch: int, shard: int) -> Draw | StoredDraw:

@@ -20,7 +20,7 @@ from w2v_core.train.loop import train
 from w2v_core.train.state import State
 from w2v_core.train.supervisor import Supervisor, watched_words
 from w2v_core.train.tables import Tables
-from w2v_core.train.warm_start import matching_rows, warm_start, with_absent_words
+from w2v_core.train.warm_start import carry_over, matching_rows, warm_start, with_absent_words
 from w2v_core.trained import Trained
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 
@@ -36,6 +36,8 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
     if plan.start:
         rows = matching_rows(plan.start, words, prepared.rules)
         tables = warm_start(tables, plan.start, rows, settings.freeze)
+    if plan.succession and not plan.succession.from_scratch:
+        carry_over(tables, plan.succession.previous, words)
     checkpoints = Checkpoints(output, plan.key)
 
     with process_group(device, rendezvous):
@@ -44,8 +46,12 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
         log.info(
             "train: %s on %s, %d x %d threads, %s", settings.model, device, ranks, threads, fitted
         )
-        dataset = RecordDataset(corpus, settings, StoredRecords.for_training(prepared, settings))
-        supervisor = Supervisor(settings, checkpoints, sum(corpus.shard_tokens), _watchlist(plan))
+        stored = StoredRecords.for_training(prepared, settings)
+        dataset = RecordDataset(
+            corpus, settings, stored, plan.succession and plan.succession.shares
+        )
+        epoch_tokens = sum(map(dataset.tokens_in, dataset.plan(0)))
+        supervisor = Supervisor(settings, checkpoints, epoch_tokens, _watchlist(plan))
         with supervisor.in_charge():
             state = train(tables, dataset, threads, supervisor)
     if rank == 0:
@@ -59,7 +65,18 @@ def as_trained(plan: Plan, tables: Tables, state: State) -> Trained:
     inputs, outputs = (np.ascontiguousarray(t.numpy(force=True)) for t in tables.weights().values())
     settings = {name: getattr(plan.settings, name) for name in FIELDS}
     vocabulary, rules = plan.prepared.vocabulary, plan.prepared.rules
-    trained = Trained(plan.key, vocabulary, inputs, outputs, rules, settings, state.to_json())
+    trained = Trained(
+        plan.key,
+        vocabulary,
+        inputs,
+        outputs,
+        rules,
+        settings,
+        state.to_json(),
+        plan.prepared.sources,
+    )
+    if plan.succession:
+        return plan.succession.aligned(trained, plan.settings)
     return with_absent_words(trained, plan.start) if plan.start else trained
 
 

@@ -35,6 +35,17 @@ def warm_start(tables: Tables, start: KeyedVectors, rows: np.ndarray, freeze: bo
     return replace(tables, trainable=(~known).float()) if freeze else tables
 
 
+def carry_over(tables: Tables, previous: Trained, words: list[str]) -> None:
+    """Copies both rows of every word that `previous` has. New counts have changed their ids."""
+    row_of = {word: row for row, word in enumerate(previous.vocabulary.words)}
+    rows = np.array([row_of.get(word, -1) for word in words])
+    known = np.flatnonzero(rows >= 0)
+    names = ("inputs", "outputs") if previous.settings["negative"] else ("inputs",)
+    for name in names:
+        vectors = torch.from_numpy(getattr(previous, name)[rows[known]])
+        tables.weights()[name][torch.from_numpy(known)] = vectors.to(tables.device)
+
+
 def with_absent_words(trained: Trained, start: KeyedVectors) -> Trained:
     """Appends the words of `start` that the corpus lacks, so that none is lost."""
     present, keys = set(trained.vocabulary.words), list(map(str, start.index_to_key))

@@ -1,0 +1,94 @@
+"""w2v update"""
+
+import argparse
+import logging
+import time
+from dataclasses import dataclass
+
+from pipelines.arrivals import ready_units
+from pipelines.cli.evaluate import add_benchmark_flags
+from pipelines.cli.flags import add_inputs, add_settings, chosen_settings
+from pipelines.cli.request import Request
+from pipelines.readers import Unit, list_files
+from pipelines.update import update
+from pipelines.workflow import rebuilding_damage
+from w2v_core.config import FIELDS, flag
+from w2v_core.errors import ExitedError, UserError
+from w2v_core.evaluate.benchmarks import Benchmark
+from w2v_core.store.run_folder import claimed
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 10.0
+_UNFIT = {
+    "records": "an update draws its records live, since each has a new vocabulary",
+    "init_from": "an update starts from the last release; use it with `w2v run`",
+    "freeze": "an update starts from the last release; use it with `w2v run`",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_inputs(parser)
+    parser.add_argument("--full", action="store_true", help="train from scratch, then align")
+    parser.add_argument(
+        "--watch", nargs="?", type=float, const=POLL_SECONDS, metavar="SECONDS",
+        help=f"keep updating, and look for changes this often (default: {POLL_SECONDS:g})",
+    )  # fmt: skip
+    add_settings(parser, FIELDS)
+    add_benchmark_flags(parser)
+
+
+def main(args: argparse.Namespace) -> None:
+    for name, value in chosen_settings(args).items():
+        if name in _UNFIT and value and value != "live":
+            raise UserError(f"{flag(name)} does not apply: {_UNFIT[name]}.")
+    if args.watch is not None and not args.watch > 0:
+        raise UserError(f"--watch must be above 0 seconds, not {args.watch:g}.")
+    request = Request.of(args, records="live", init_from="")
+    updater = _Updater(request, args.benchmarks, args.full)
+    if args.watch is None:
+        list_files(request.inputs, request.store.url)  # a wrong path should leave no folder behind
+        updater.poll()
+    else:
+        updater.watch(args.watch)
+
+
+@dataclass
+class _Updater:
+    request: Request
+    benchmarks: list[Benchmark]
+    full: bool
+    tried: list[Unit] | None = None
+
+    def poll(self) -> None:
+        """Updates, unless the input is as it was at the last try."""
+        store = self.request.store
+        with claimed(store):
+            units = ready_units(store, self.request.inputs, self.request.settings)
+            if units == self.tried:
+                return
+            self.tried = units
+            if not units:
+                log.info("update: no file is ready yet")
+                return
+            rebuilding_damage(
+                store, lambda: update(self.request, units, self.benchmarks, self.full)
+            )
+
+    def watch(self, seconds: float) -> None:
+        """Outlives a bad file or a held release, which the next change may cure."""
+        complaint = ""
+        while True:
+            try:
+                self.poll()
+                complaint = ""
+            except ExitedError as exited:
+                if exited.status > 128:  # training was stopped by a signal
+                    raise
+            except (UserError, OSError) as error:
+                if isinstance(error, OSError):
+                    self.tried = None  # the store may be back by the next try
+                if str(error) != complaint:
+                    log.error("w2v: error: %s Still watching.", error)
+                complaint = str(error)
+            time.sleep(seconds)

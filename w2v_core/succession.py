@@ -1,0 +1,75 @@
+"""How a new release is trained from the one before it, and kept in the same vector space."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from w2v_core.config import Settings, names_of
+from w2v_core.errors import DamagedError, UserError
+from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.store.files import Store
+from w2v_core.trained import Trained
+from w2v_core.vectors.alignment import rotation, shared_keys
+
+REPLAY = float(
+    os.environ.get("REPLAY", 0.15)
+)  # of each old shard, in each epoch, so that old words keep their places
+# The learning rate restarts this much lower: high enough to learn new words, and to settle.
+GENTLENESS = float(os.environ.get("GENTLE", 0.5))
+# Tables that were trained with other values of these are no place to go on from.
+_SHAPING = (
+    *names_of("clean"),
+    "segmenter",
+    "model",
+    "vector_size",
+    "hs",
+    "negative",
+    "window",
+    "ns_exponent",
+)
+
+
+@dataclass(frozen=True)
+class Succession:
+    source: Store
+    previous: Trained
+    from_scratch: bool
+    shares: np.ndarray  # how much of each shard an epoch covers
+
+    @classmethod
+    def of(cls, source: Store, prepared: PreparedCorpus, settings: Settings, full: bool) -> Self:
+        try:
+            previous = Trained.load(source)
+        except DamagedError as error:
+            raise UserError(
+                f"{error} Restore it, or leave that release with `w2v rollback`."
+            ) from None
+        seen = set(previous.sources)
+        is_new = np.array([shard not in seen for shard in prepared.sources])
+        reshaped = any(getattr(settings, name) != previous.settings[name] for name in _SHAPING)
+        if full or reshaped or is_new.all():
+            return cls(source, previous, True, np.ones(len(is_new)))
+        # New counts make a new Huffman tree, whose nodes have to be learnt from all the text.
+        return cls(source, previous, False, np.where(is_new | settings.hs, 1, REPLAY))
+
+    def adjusted(self, settings: Settings) -> Settings:
+        if self.from_scratch:
+            return settings
+        # Another seed, or every update would replay the same part of the old text.
+        seed = int(self.previous.key[:12], 16)
+        alpha = max(settings.alpha * GENTLENESS, settings.min_alpha)
+        return replace(settings, alpha=alpha, seed=seed)
+
+    def aligned(self, trained: Trained, settings: Settings) -> Trained:
+        """Turns both tables by one orthogonal map, which changes no score or similarity."""
+        both_have_outputs = settings.negative and self.previous.settings["negative"]
+        view = Settings(
+            vectors="sum" if both_have_outputs and settings.vectors == "sum" else "input"
+        )
+        new, old = trained.keyed_vectors(view), self.previous.keyed_vectors(view)
+        if new.vector_size != old.vector_size or not shared_keys(new, old):
+            return trained  # the gate holds such a release back, unless told otherwise
+        turn = rotation(new, old)
+        return replace(trained, inputs=trained.inputs @ turn, outputs=trained.outputs @ turn)
