@@ -160,6 +160,7 @@ def npy_claiming(shape):
         ("v.txt", b"1 2\na 1 2 3\n", "line 2: expected 2 numbers, found 3"),
         ("v.txt", b"1 2\na 1 2,5\n", "line 2: '2,5' is not a number"),
         ("v.txt", b"1 2\na 1 nan\n", "'a' holds NaN"),
+        ("v.txt", b"2 1\ra 1\rb 2\r", "CR alone"),
         ("v.txt", b"", "line 1: expected a row count"),
         ("v.txt", "1 1\na 1\n".encode("utf-16"), "UTF-16"),
         ("v.txt.gz", gzip.compress(b"1 2\na 1 2\n", mtime=0)[:-9], "Cannot read"),
@@ -185,3 +186,10 @@ def test_a_mangled_file_loads_or_is_a_user_error(suffix, tmp_path):
         except UserError:
             refused += 1
     assert refused
+
+
+def test_round_trip_on_s3(bucket, ours):
+    ours.save(f"{bucket}/model")
+    write_vectors(ours, f"{bucket}/v.bin.gz")
+    for name in ("model", "v.bin.gz"):
+        assert_equal(KeyedVectors.load(f"{bucket}/{name}"), ours)

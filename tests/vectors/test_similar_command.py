@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from pipelines.cli.main import parse
+from tests.helpers import w2v, write_sentences
 from w2v_core import KeyedVectors
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
@@ -97,3 +98,10 @@ def test_mistakes(arguments, message, ask):
 )
 def test_why_a_word_is_missing(word, reason, vectors):
     assert reason in why_missing(vectors, word, lambda token: 3 * (token == "yak"))
+
+
+def test_a_run_folder_gives_the_count_of_a_rare_word(tmp_path):
+    corpus = write_sentences(tmp_path / "in.txt", [["a", "b"]] * 9 + [["a", "yak"]] * 3)
+    w2v("prepare", corpus, "-o", tmp_path / "run", "--pretokenized")
+    KeyedVectors.from_arrays("ab", np.eye(2)).save(tmp_path / "run/model")
+    assert "too rare, with a count of 3" in w2v("similar", tmp_path / "run", "yak", status=2).stderr

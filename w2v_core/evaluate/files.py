@@ -8,6 +8,7 @@ import csv
 import io
 import logging
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -69,7 +70,7 @@ def read_pairs(url: str, delimiter: str | None = None, encoding: str | None = No
         if len(words) == 2 and all(words) and math.isfinite(rating := _number(last)):
             pairs.append(Pair(words[0], words[1], rating))
         elif line is lines[0] and math.isnan(_number(last)) and len(lines) > 1:
-            logger.info("%s: line %d is taken as a header.", url, line.number)
+            logger.warning("%s: line %d is taken as a header.", url, line.number)
         else:
             raise line.mistake("two words and a number")
     return pairs
@@ -82,7 +83,7 @@ def read_labelled(url: str) -> tuple[list[str], list[str]]:
     rows = [_fields(line, delimiter) for line in lines]
     sizes = Counter(fields[-1] for fields in rows)
     if sizes[rows[0][-1]] == 1:
-        logger.info("%s: line %d is taken as a header.", url, lines[0].number)
+        logger.warning("%s: line %d is taken as a header.", url, lines[0].number)
         lines, rows = lines[1:], rows[1:]
     for line, fields in zip(lines, rows, strict=True):
         if len(fields) < 2 or sizes[fields[-1]] < 2:
@@ -141,6 +142,6 @@ def _fields(line: Line, delimiter: str | None) -> list[str]:
 
 def _number(field: str) -> float:
     try:
-        return float(field.replace(",", "."))
+        return float(unicodedata.normalize("NFKC", field).replace(",", "."))
     except ValueError:
         return math.nan

@@ -26,6 +26,8 @@ def format_numbers(vectors: np.ndarray) -> list[bytes]:
 
 def count_numbers(first_line: bytes, url: Url) -> int:
     """The vector size of a file that has no header."""
+    if b"\r" in first_line.rstrip():
+        raise UserError(f"{url} is binary, or ends its lines with CR alone. Save it with LF.")
     fields = first_line.split()[1:]
     size = next(
         (n for n, field in enumerate(reversed(fields)) if not _is_number(field)), len(fields)
