@@ -23,14 +23,14 @@ def prepare(job: Job, units: list[Unit]) -> None:
     if job.settings.item_field:
         shards, rules = sessions(job, units), None
     elif job.settings.source_field:
-        shards, rules = random_walks(job, plan_units(files, job.settings)), None
+        shards, rules = random_walks(job, units), None
     else:
         shards, rules = _tokenize(job, units)
     remember_units(job.store, units)
     totals = count(job, shards)
     if not totals.counters["tokens read"]:
         raise UserError(
-            f"The corpus is empty: no words were found in it. Check the "
+            "The corpus is empty: no words were found in it. Check the "
             f"input path; `w2v inspect {job.store.url} dropped` shows what was set aside."
         )
     encode(job, shards, rank(job, totals), rules)
@@ -39,7 +39,7 @@ def prepare(job: Job, units: list[Unit]) -> None:
 def _tokenize(job: Job, units: list[Unit]) -> tuple[list[StoredFile], StoredFile | None]:
     """The token shards, and the text rules if any text needed them."""
     rules = read_rules(job.settings)  # first, so that a wrong path fails before any work
-    cleaned = clean(job, plan_units(files, job.settings))
+    cleaned = clean(job, units)
     notes = list(dict.fromkeys(note for part in cleaned.parts for note in part.notes))
     for note in notes[:NOTES_SHOWN]:
         log.info("%s", note)
