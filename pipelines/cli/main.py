@@ -18,6 +18,8 @@ COMMANDS = {
     "update": ("update", "take in new and changed files, and publish a release"),
     "rollback": ("rollback", "return to the release before the current one"),
     "eval": ("evaluate", "score vectors on benchmarks"),
+    "sweep": ("sweep", "train a grid of settings on one prepared corpus, and rank them"),
+    "experiments": ("experiments", "print the log of every model trained in a folder"),
 }
 
 

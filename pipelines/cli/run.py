@@ -1,13 +1,16 @@
 """w2v run"""
 
 import argparse
+from functools import partial
 
-from pipelines.cli.flags import add_inputs, add_settings
+from pipelines.cli.flags import add_inputs, add_settings, chosen_settings
+from pipelines.cli.judging import Judging, add_judging_flags
 from pipelines.cli.request import Request
 from pipelines.readers import SourceFile, list_files, plan_units
 from pipelines.runners.choose import open_job
 from pipelines.stages.prepare import prepare
 from pipelines.trainers import Trainers
+from pipelines.trial import prepare_from_input, run_trial, trial_settings
 from pipelines.workflow import emit_records, rebuilding_damage
 from w2v_core.config import FIELDS, names_of
 from w2v_core.plan import Plan
@@ -18,15 +21,23 @@ from w2v_core.store.run_folder import claimed, remember
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
+    add_judging_flags(parser)
     add_settings(parser, FIELDS.keys() - names_of("release"))
 
 
 def main(args: argparse.Namespace) -> None:
     request = Request.of(args)
     files = list_files(request.inputs, request.store.url)
-    with claimed(request.store):
-        require_no_releases(request.store)
-        rebuilding_damage(request.store, lambda: _run(request, files))
+    store, settings = request.store, request.settings
+    judging = Judging.of(args, settings)
+    with claimed(store):
+        if args.trial:
+            settings = trial_settings(settings, chosen_settings(args))
+            store = run_trial(store, settings, partial(prepare_from_input, files), args.beam_flags)
+        else:
+            require_no_releases(store)
+            rebuilding_damage(store, lambda: _run(request, files))
+        judging.judge_and_print(store, settings)
 
 
 def _run(request: Request, files: list[SourceFile]) -> None:

@@ -1,12 +1,15 @@
-"""w2v train, alone or as one of torchrun's ranks. It never imports Beam."""
+"""w2v train, alone or as one of torchrun's ranks. Only --trial imports Beam."""
 
 import argparse
 import logging
 import os
 from contextlib import nullcontext
+from functools import partial
 
 from pipelines.cli.flags import TRAIN, add_settings, chosen_settings
+from pipelines.cli.judging import Judging, add_judging_flags
 from pipelines.trainers import Trainers
+from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.export import export
 from w2v_core.plan import Plan
@@ -20,27 +23,44 @@ log = logging.getLogger(__name__)
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR")
+    add_judging_flags(parser)
     add_settings(parser, TRAIN)
 
 
 def main(args: argparse.Namespace) -> None:
     store, leads = Store(args.folder), os.environ.get("RANK", "0") == "0"
+    if args.trial and "WORLD_SIZE" in os.environ:
+        raise UserError("--trial starts its own processes. Run it without torchrun.")
     with changing(store) if leads else nullcontext():
-        require_no_releases(store)
         settings = settings_for(store, chosen_settings(args))
         if settings.nproc > 1 and "WORLD_SIZE" in os.environ:
             raise UserError("torchrun has started the processes already. Leave out --nproc.")
-        plan = Plan.of(PreparedCorpus(store), settings)
-        if leads:
-            remember(store, settings)
-        if plan.is_trained(store):
-            log.info("train: up to date")
-            if leads:
-                export(store, settings)
-        elif settings.nproc > 1:
-            with Trainers(settings.nproc) as trainers:
-                trainers.carry_out(plan, store)
-        else:
-            from w2v_core.train.job import train_folder
+        judging = Judging.of(args, settings)
+        if args.trial:
+            from pipelines import trial
 
-            train_folder(plan, store)
+            settings = trial.trial_settings(settings, chosen_settings(args))
+            prepare = partial(trial.prepare_from_corpus, PreparedCorpus(store))
+            store = trial.run_trial(store, settings, prepare)
+        else:
+            _train(store, settings, leads)
+        if leads:
+            judging.judge_and_print(store, settings)
+
+
+def _train(store: Store, settings: Settings, leads: bool) -> None:
+    require_no_releases(store)
+    plan = Plan.of(PreparedCorpus(store), settings)
+    if leads:
+        remember(store, settings)
+    if plan.is_trained(store):
+        log.info("train: up to date")
+        if leads:
+            export(store, settings)
+    elif settings.nproc > 1:
+        with Trainers(settings.nproc) as trainers:
+            trainers.carry_out(plan, store)
+    else:
+        from w2v_core.train.job import train_folder
+
+        train_folder(plan, store)

@@ -7,7 +7,8 @@ import numpy as np
 
 from w2v_core.config import FIELDS, Settings, flag
 from w2v_core.defaults import FITTED
-from w2v_core.errors import UserError
+from w2v_core.errors import DivergedError, UserError
+from w2v_core.evaluate.conclusion import log_divergence
 from w2v_core.export import export
 from w2v_core.plan import Plan
 from w2v_core.records.stored import StoredRecords
@@ -52,8 +53,12 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
         )
         epoch_tokens = sum(map(dataset.tokens_in, dataset.plan(0)))
         supervisor = Supervisor(settings, checkpoints, epoch_tokens, _watchlist(plan))
-        with supervisor.in_charge():
-            state = train(tables, dataset, threads, supervisor)
+        try:
+            with supervisor.in_charge():
+                state = train(tables, dataset, threads, supervisor)
+        except DivergedError as error:  # on every rank, since the first to exit ends the others
+            log_divergence(plan, output, error)
+            raise
     if rank == 0:
         trained = as_trained(plan, tables, state)
         trained.commit(output)

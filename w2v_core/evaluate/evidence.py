@@ -1,0 +1,85 @@
+"""The measurements that a diagnosis rests on. They sample, so cost the same on any vocabulary."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from w2v_core.config import Settings
+from w2v_core.defaults import fit_defaults
+from w2v_core.records.sampling import keep_probabilities, kept_share, noise_probabilities
+from w2v_core.trained import Trained, word_vectors
+from w2v_core.vectors.search import top_k
+from w2v_core.vectors.table import unit
+
+SEARCHED = 10_000  # most frequent words; rarer ones are noisy in any model
+PROBES, NEIGHBOURS = 100, 5
+SHOWN_PROBES = (0, 25, 50, 75, 99)
+FUNCTION_WORDS = 50  # at most, and at most a twentieth of the vocabulary
+
+
+@dataclass(frozen=True)
+class Evidence:
+    settings: Settings
+    defaults: Settings  # with what would have been fitted to this corpus
+    words: int
+    tokens: int
+    sentence_length: float | None  # mean, in tokens
+    kept_share: float  # of tokens, by subsampling
+    epoch_losses: list[float]
+    final_loss: float
+    chance_loss: float
+    mean_cosine: float  # between the input vectors of frequent words
+    function_word_share: float  # of other words' nearest neighbours
+    neighbours: dict[str, list[str]]  # of a few words, the same in every run on one corpus
+
+    @classmethod
+    def of(cls, trained: Trained, settings: Settings, sentence_length: float | None) -> Self:
+        counts = trained.vocabulary.counts
+        counts = counts[counts > 0]  # a warm start appends words that the corpus lacks
+        frequent = slice(min(len(counts), SEARCHED))
+        inputs, outputs = trained.inputs[frequent], trained.outputs[frequent]
+        function_words = min(FUNCTION_WORDS, len(inputs) // 20)
+        probes, nearest = _probe(word_vectors(inputs, outputs, settings.vectors), function_words)
+        words = trained.vocabulary.table["token"][frequent].to_pylist()
+        curve = [loss for _, _, loss in trained.history["curve"]]
+        return cls(
+            settings=settings,
+            defaults=fit_defaults(replace(settings, given=frozenset()), counts),
+            words=len(counts),
+            tokens=int(counts.sum()),
+            sentence_length=sentence_length,
+            kept_share=kept_share(counts, settings.sample),
+            epoch_losses=[total / n for total, n in trained.history["epoch_losses"] if n],
+            final_loss=float(np.mean(curve[len(curve) * 4 // 5 :])),
+            chance_loss=chance_loss(counts, settings),
+            mean_cosine=_mean_cosine(inputs),
+            function_word_share=float((nearest < function_words).mean()),
+            neighbours={words[probes[i]]: [words[row] for row in nearest[i]] for i in SHOWN_PROBES},
+        )
+
+
+def chance_loss(counts: np.ndarray, settings: Settings) -> float:
+    """The loss of a model that knows how frequent each word is, and nothing of its contexts."""
+    targets = counts * keep_probabilities(counts, settings.sample)
+    targets, loss = targets / targets.sum(), 0.0
+    if settings.negative:
+        noise = settings.negative * noise_probabilities(counts, settings.ns_exponent)
+        is_target = targets / (targets + noise)  # the best guess, given only the word
+        loss -= (targets * np.log(is_target) + noise * np.log(noise / (targets + noise))).sum()
+    if settings.hs:
+        loss -= (targets * np.log(counts / counts.sum())).sum()
+    return float(loss)
+
+
+def _probe(vectors: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows from `first` on, spread evenly over log frequency, and their nearest rows."""
+    probes = np.geomspace(first + 1, len(vectors), PROBES).round().astype(np.intp) - 1
+    k = min(NEIGHBOURS, len(vectors) - 1)
+    return probes, top_k(vectors[probes], vectors, k, excluded=probes[:, None])[0]
+
+
+def _mean_cosine(vectors: np.ndarray) -> float:
+    """Over all pairs, in linear time: the square of a sum holds every product."""
+    total, n = unit(vectors).sum(axis=0, dtype=np.float64), len(vectors)
+    return float((total @ total - n) / (n * (n - 1)))
