@@ -53,6 +53,8 @@ class Observer:
 def train(tables: Tables, dataset: RecordDataset, threads: int, observer: Observer) -> State:
     """Trains `tables` in place."""
     settings = dataset.settings
+    if not dataset.plan(0):
+        raise UserError("There is nothing to train on: the text has no word of the vocabulary.")
     # Hogwild threads race, so to be deterministic each is a replica with tables of its own.
     replicas = threads if settings.deterministic and settings.engine == "fused" else 1
     torch.set_num_threads(threads // replicas)

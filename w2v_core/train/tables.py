@@ -9,6 +9,7 @@ import torch
 
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
+from w2v_core.initial import initial_vectors
 from w2v_core.train.huffman import NO_PATHS, Paths, huffman_paths
 
 ROW_ALIGNMENT = 16  # floats: one cache line
@@ -26,14 +27,19 @@ class Tables:
 
     @classmethod
     def initial(cls, counts: np.ndarray, settings: Settings, device: torch.device) -> "Tables":
+        tables = cls.blank(counts, settings, device)
+        start = initial_vectors(len(counts), settings.vector_size, settings.seed)
+        tables.weights()["inputs"].copy_(torch.from_numpy(start))
+        return tables
+
+    @classmethod
+    def blank(cls, counts: np.ndarray, settings: Settings, device: torch.device) -> "Tables":
         words, size = len(counts), settings.vector_size
         word_rows = words if settings.negative else 0
         output_rows = word_rows + (words - 1 if settings.hs else 0)
         width = -(-size // ROW_ALIGNMENT) * ROW_ALIGNMENT
         require_memory(words + output_rows, width, device)
         inputs, outputs = zeros(words, width, device), zeros(output_rows, width, device)
-        uniform = np.random.default_rng(settings.seed).random((words, size), np.float32)
-        inputs[:, :size] = torch.from_numpy(uniform).sub_(0.5).mul_(2 / size)
         paths = huffman_paths(counts, word_rows) if settings.hs else NO_PATHS
         return cls(inputs, outputs, size, paths)
 

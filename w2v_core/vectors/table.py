@@ -47,6 +47,7 @@ class VectorTable:
         self.expandos: dict[str, np.ndarray] = {}  # a value for each row, by attribute name
         self.rules: TextRules | None = None
         self.norms: np.ndarray | None = None
+        self.vectors_lockf = np.ones(1, np.float32)  # 0 for a row that `Word2Vec.train` must leave
         self._reserved = np.zeros((count, vector_size), dtype)
         self.vectors: np.ndarray = self._reserved[:0]
 

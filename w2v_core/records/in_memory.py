@@ -1,0 +1,96 @@
+"""Sentences that a Python program hands over, read once and held as ids."""
+
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, count, islice
+from typing import Any, Self
+
+import fsspec
+import numpy as np
+
+from w2v_core.errors import UserError
+from w2v_core.records.corpus import Corpus
+from w2v_core.records.shards import Sentences
+from w2v_core.text.decoding import detect_encoding
+
+log = logging.getLogger(__name__)
+
+SHARD_TOKENS = 700_000  # about what the pipeline makes of a work unit
+_SAMPLE_BYTES = 1 << 20
+
+
+class LineSentence:
+    """The lines of a text file, each split on whitespace. It can be iterated many times."""
+
+    def __init__(self, source: str | os.PathLike[str], *, limit: int | None = None) -> None:
+        self.source, self.limit = os.fspath(source), limit
+
+    def __iter__(self) -> Iterator[list[str]]:
+        with fsspec.open(self.source, compression="infer", expand=False) as file:
+            encoding = detect_encoding(file.read(_SAMPLE_BYTES))
+        with fsspec.open(self.source, "rt", "infer", encoding, expand=False) as lines:
+            try:
+                yield from filter(None, map(str.split, islice(lines, self.limit)))
+            except UnicodeDecodeError as error:
+                raise UserError(
+                    f"{self.source} is not all {encoding}. Save it as UTF-8."
+                ) from error
+
+
+@dataclass(frozen=True)
+class ScannedText:
+    """Shards whose ids point into `words`, which are in the order of their first use."""
+
+    words: list[Any]
+    shards: list[Sentences]
+
+    @classmethod
+    def of(cls, sentences: Iterable[Iterable[Hashable]]) -> Self:
+        if isinstance(sentences, str | os.PathLike):
+            raise UserError("Sentences must be lists of tokens. Give a path as corpus_file.")
+        id_of: dict[Hashable, int] = defaultdict(count().__next__)
+        shards = []
+        for batch in _batches(sentences):
+            lengths = np.fromiter(map(len, batch), np.int64, len(batch))
+            ids = map(id_of.__getitem__, chain.from_iterable(batch))
+            shards.append(Sentences.of_lengths(np.fromiter(ids, np.int32, lengths.sum()), lengths))
+        return cls([w.item() if isinstance(w, np.generic) else w for w in id_of], shards)
+
+    @property
+    def sentence_count(self) -> int:
+        return sum(map(len, self.shards))
+
+    @property
+    def token_count(self) -> int:
+        return sum(len(shard.ids) for shard in self.shards)
+
+    def frequencies(self) -> dict[Any, int]:
+        counts = np.zeros(len(self.words), np.int64)
+        for shard in self.shards:
+            counts += np.bincount(shard.ids, minlength=len(counts))
+        return dict(zip(self.words, counts.tolist(), strict=True))
+
+    def corpus(self, id_of: Mapping[Any, int], counts: np.ndarray) -> Corpus:
+        """The text in a vocabulary's ids, without the words that it lacks."""
+        new_ids = np.array([id_of.get(word, -1) for word in self.words], np.int32)
+        shards = [shard.renumber(new_ids) for shard in self.shards]
+        return Corpus(counts, [len(shard.ids) for shard in shards], shards.__getitem__)
+
+
+def _batches(sentences: Iterable[Iterable[Hashable]]) -> Iterator[list[Sequence[Hashable]]]:
+    batch: list[Sequence[Hashable]] = []
+    tokens, warned = 0, False
+    for sentence in sentences:
+        if isinstance(sentence, str) and not warned:
+            log.warning("A sentence is a string, so each character is a token. Split it first?")
+            warned = True
+        batch.append(tuple(sentence))  # a copy, since an iterator may refill one list
+        tokens += len(batch[-1])
+        if tokens >= SHARD_TOKENS:
+            yield batch
+            batch, tokens = [], 0
+    if batch:
+        yield batch
