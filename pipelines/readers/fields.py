@@ -23,6 +23,11 @@ RIVAL_SHARE = 0.2  # a field with this share of the best one's prose is plausibl
 SENTENCE_WORDS = 4
 
 
+def has_id_columns(settings: Settings) -> bool:
+    """Whether the input is an event log or an edge list."""
+    return bool(settings.item_field or settings.source_field)
+
+
 def named_fields(settings: Settings) -> dict[str, str]:
     """The fields that the user named, each with the flag that named it."""
     names = ("user_field", "item_field", "time_field", "source_field", "target_field")
@@ -32,7 +37,7 @@ def named_fields(settings: Settings) -> dict[str, str]:
 
 def plain_name(name: str) -> str:
     """Spreadsheets and people vary the case and spacing of a header."""
-    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+    return re.sub(r"[\s_-]+", "_", name.strip("# \t").lower())
 
 
 def find_field(name: str, given_by: str, fields: Collection[str], label: str) -> str:

@@ -41,7 +41,7 @@ def within_damage_limit(label: str, pieces: Iterable[Piece]) -> Iterator[Piece]:
         if first and damaged > tolerated:
             raise UserError(
                 f"{label} has {damaged:,} damaged records in {intact + damaged:,}, over the limit "
-                f"of {MAX_DAMAGED_SHARE:.0%}. The first is {first.place}: {first.text[:80]!r}. "
+                f"of {MAX_DAMAGED_SHARE:.0%}. The first is {first.place}: {first.text[:120]!r}. "
                 "Repair the file, or leave it out."
             )
 
@@ -50,9 +50,11 @@ def within_damage_limit(label: str, pieces: Iterable[Piece]) -> Iterator[Piece]:
             damaged, first = damaged + 1, first or piece
             if damaged % EARLY_VERDICT == 0:
                 check()
-        elif isinstance(piece, Texts | Rows):
+        elif isinstance(piece, Texts):
             intact += len(set(piece.numbers))  # the paragraphs of a record share its number
         elif isinstance(piece, Sequences):
             intact += len(piece.tokens)
+        elif isinstance(piece, Rows):
+            intact += len(piece.table)
         yield piece
     check()

@@ -12,6 +12,7 @@ DAMAGED = "damaged record"
 NOT_TEXT = "not text"
 HIDDEN = "hidden file"
 TITLE_ROW = "above the table"
+MISSING_VALUE = "missing value"
 CODE_BLOCK = "code block"
 
 
@@ -33,11 +34,12 @@ class Sequences:
 
 @dataclass(frozen=True)
 class Rows:
-    """Rows of an event log or an edge list, with the columns that the settings name."""
+    """Rows of an event log or an edge list, without nulls.
 
-    source: str
-    numbers: Sequence[int]
-    columns: "list[pa.Array]"
+    The columns are `user`, `item` and `time` (int64 nanoseconds), or `source` and `target`.
+    """
+
+    table: "pa.Table"
 
 
 @dataclass(frozen=True)

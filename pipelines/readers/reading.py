@@ -5,6 +5,7 @@ from importlib import import_module
 
 from pipelines.readers import ranges
 from pipelines.readers.containers import Document, unpack
+from pipelines.readers.fields import has_id_columns
 from pipelines.readers.limits import within_damage_limit
 from pipelines.readers.pieces import NOT_TEXT, Note, Piece, SetAside
 from pipelines.readers.sniffing import TABLES, Format, open_text
@@ -29,13 +30,13 @@ def _read(document: Document, part: Part, settings: Settings) -> Iterator[Piece]
     if kind is None:
         yield SetAside(document.label, NOT_TEXT, "")
         return
-    if kind not in TABLES and (settings.item_field or settings.source_field):
+    if kind not in TABLES and has_id_columns(settings):
         if text.head.strip():
             yield SetAside(document.label, "not a table", "")
         return
     module = import_module(f"pipelines.readers.formats.{kind.value}")
     if kind is Format.PARQUET:
-        yield from module.read(document, settings, part.span)
+        yield from within_damage_limit(document.label, module.read(document, settings, part.span))
         return
     if part.span:
         marks = ranges.cut_marks(text.encoding, kind is not Format.PLAIN, settings.pretokenized)

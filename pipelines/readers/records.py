@@ -12,10 +12,11 @@ from pipelines.readers.fields import (
     choose_text_field,
     count_words,
     find_field,
+    has_id_columns,
     named_fields,
 )
 from pipelines.readers.lines import texts_of
-from pipelines.readers.pieces import DAMAGED, Note, Piece, Rows, Sequences, SetAside
+from pipelines.readers.pieces import DAMAGED, Note, Piece, Sequences, SetAside
 from w2v_core.config import Settings
 
 SAMPLE_RECORDS = 500
@@ -28,7 +29,6 @@ class Selection:
 
     def __init__(self, sample: Sample, label: str, settings: Settings) -> None:
         self.settings = settings
-        self.makes_rows = bool(settings.item_field or settings.source_field)
         self.notes: list[Note] = []
         self.written_lists = {name for name, values in sample.items() if _are_written(values)}
         sample = {
@@ -43,13 +43,18 @@ class Selection:
             hint = f" To add {others[0]}, give --text-field {others[0]},{field}." if others else ""
             self.notes.append(Note(f"Reading column {field} of {label}.{hint}"))
         self.token_fields = {name for name in self.fields if _are_tokens(sample[name])}
+        self.row_maker = None
+        if has_id_columns(settings):
+            from pipelines.readers.rows import RowMaker
+
+            self.row_maker = RowMaker(self.fields, label, settings)
 
     def pieces(self, source: str, numbers: Sequence[int], columns: list[Any]) -> Iterator[Piece]:
         """Converts a batch, given as a list or an Arrow array for each of `fields`."""
         if not numbers:
             return
-        if self.makes_rows:
-            yield Rows(source, numbers, [_as_array(column) for column in columns])
+        if self.row_maker:
+            yield from self.row_maker.pieces(source, numbers, columns)
             return
         prose = []
         for name, column in zip(self.fields, columns, strict=True):
@@ -117,11 +122,3 @@ def _parse_list(value: Any) -> Any:
         return ast.literal_eval(value)
     except SyntaxError:  # such as [007, 7], whose ids are still plain to see
         return [token.strip(" '\"") for token in value[1:-1].split(",")]
-
-
-def _as_array(column: Any) -> Any:
-    import pyarrow as pa
-
-    if not isinstance(column, list):
-        return column
-    return pa.array([None if value is None else str(value) for value in column], pa.string())

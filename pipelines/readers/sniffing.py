@@ -5,7 +5,7 @@ from enum import Enum
 
 from pipelines.readers import limits
 from pipelines.readers.containers import Document
-from pipelines.readers.fields import named_fields
+from pipelines.readers.fields import has_id_columns, named_fields
 from pipelines.readers.text import Text, encoding_of
 from w2v_core.config import Settings
 
@@ -85,5 +85,5 @@ def _sniff(text: Text, by_suffix: Format | None, settings: Settings) -> Format:
         return by_suffix
     from pipelines.readers.formats import csv
 
-    is_table = settings.item_field or settings.source_field
-    return Format.CSV if is_table or csv.matches(head, named_fields(settings)) else Format.PLAIN
+    is_table = has_id_columns(settings) or csv.matches(head, named_fields(settings))
+    return Format.CSV if is_table else Format.PLAIN

@@ -60,9 +60,9 @@ def _batches(
             continue
         if number < layout.first_line:
             set_aside.append(SetAside(f"{source} {number}", TITLE_ROW, join(row)))
-        elif width == 1 or (len(row) >= needed and not "".join(row[width:]).strip()):
+        elif len(row) >= needed and not "".join(row[width:]).strip():
             numbers.append(number)
-            kept.append([join(row)] if width == 1 else row)  # one column needs no quotes
+            kept.append(row)
         else:
             set_aside.append(SetAside(f"{source} {number}", DAMAGED, join(row)[:1000]))
         size += sum(map(len, row))

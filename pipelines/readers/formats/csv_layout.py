@@ -15,6 +15,7 @@ from pipelines.readers.fields import NULLS, TEXT_NAMES, count_words, plain_name
 from pipelines.readers.records import SAMPLE_RECORDS
 
 DELIMITERS = "\t;|,"  # on a tie, the one that is rarest in prose
+NO_DELIMITER = "\0"  # decoding leaves none, so commas in a lone column need no quotes
 HEADER_NAMES = TEXT_NAMES | {
     "id", "label", "title", "url", "date", "source", "target", "src", "dst", "from", "to",
 }  # fmt: skip
@@ -47,8 +48,6 @@ class Layout:
 
     def sample(self) -> dict[str, list[str]]:
         rows = [row for _, row in self.rows[:SAMPLE_RECORDS]]
-        if len(self.names) == 1:
-            return {self.names[0]: [self.dialect.delimiter.join(row) for row in rows]}
         return {name: _column(rows, index) for index, name in enumerate(self.names)}
 
 
@@ -63,7 +62,7 @@ def find_layout(lines: list[str], named: Collection[str], may_use_spaces: bool =
     best = max(tables, key=lambda t: (t.is_named, t.regularity), default=None)
     if best and best.is_named:
         return best
-    single = _layout(lines, Dialect(","), wanted, width=1)
+    single = _layout(lines, Dialect(NO_DELIMITER), wanted)
     if best and best.regularity >= LEAST_REGULARITY and not single.is_named:
         return best
     return single
@@ -100,10 +99,10 @@ def parse_rows(lines: Iterable[str], dialect: Dialect, source: str = "") -> Iter
             taken.clear()
 
 
-def _layout(lines: list[str], dialect: Dialect, wanted: set[str], width: int = 0) -> Layout:
+def _layout(lines: list[str], dialect: Dialect, wanted: set[str]) -> Layout:
     rows = list(parse_rows(lines, dialect))
     widths = Counter(len(cells) for _, cells in reversed(rows) if not cells[0].startswith("#"))
-    width = width or max(widths, key=widths.__getitem__, default=1)
+    width = max(widths, key=widths.__getitem__, default=1)
     at, is_named = _find_header(rows, width, wanted)
     if at is None:
         header, names = None, [str(position + 1) for position in range(width)]
@@ -111,7 +110,9 @@ def _layout(lines: list[str], dialect: Dialect, wanted: set[str], width: int = 0
         body = rows[is_title.index(False) :] if False in is_title else rows
     else:
         header, body = rows[at][1], rows[at + 1 :]
-        cells = [cell.strip() for cell in (header[:1] if width == 1 else header)]
+        cells = [cell.strip("# \t") for cell in header]
+        if dialect.delimiter == " " and not cells[0]:  # as in `# source target`
+            del cells[0]
         cells += [""] * (width - len(cells) if not is_named else 0)
         names = [c if c and c not in cells[:i] else str(i + 1) for i, c in enumerate(cells)]
     fitting = sum(len(names) in (len(cells), _filled(cells)) for _, cells in body)
@@ -123,24 +124,28 @@ def _find_header(rows: list[Row], width: int, wanted: set[str]) -> tuple[int | N
     top = [cells for _, cells in rows[:MAX_TITLE_ROWS]]
     for at, cells in enumerate(top):
         names = {plain_name(cell) for cell in cells}
-        if wanted and wanted <= names and (width > 1 or len(wanted) == _filled(cells) == 1):
+        if wanted and wanted <= names and (width > 1 or at < 3):
             return at, True
-    for at, cells in enumerate(top):
+    found = None
+    for at, cells in enumerate(top[: 3 if width == 1 else None]):
         below = [row for _, row in rows[at + 1 :]]
-        is_alone = sum(bool(cell.strip()) for cell in cells) == 1
-        is_known = not HEADER_NAMES.isdisjoint(map(plain_name, cells))
-        is_full = len(cells) >= width and (width == 1) == (len(cells) == 1)
-        if is_full and _could_be_names(cells, below):
-            if is_known:
+        filled = sum(cell.strip() not in NULLS for cell in cells)
+        if len(cells) >= width and _could_be_names(cells, below):
+            if filled >= min(width - 1, 2) and HEADER_NAMES.intersection(map(plain_name, cells)):
                 return at, True
-            if not is_alone and _differs_from_data(cells, below):
-                return at, False
-            if is_alone and (width == 1 or not cells[0]) and at == 0 and _is_identifier(cells[-1]):
-                return (at if _differs_from_data(cells, below) else None), False
-        is_title = is_alone or len(cells) < width or _filled(cells) < width - 1
-        if not (is_title or _is_comment(cells)) or (width == 1 and at == 2):
+            if found is not None:  # the row above only groups the columns, if this names them all
+                return (
+                    at if filled == width and _differs_from_data(cells, below) else found
+                ), False
+            # One cell alone is a title, unless it is the only column, or pandas' index is unnamed.
+            names_all = filled > 1 or (at == 0 and width <= 2 and _is_identifier(cells[-1]))
+            if names_all and _differs_from_data(cells, below):
+                found = at
+                continue
+        is_title = filled == 1 or len(cells) < width or _filled(cells) < width - 1
+        if found is not None or not (is_title or _is_comment(cells)):
             break
-    return None, False
+    return found, False
 
 
 def _could_be_names(cells: list[str], below: list[list[str]]) -> bool:

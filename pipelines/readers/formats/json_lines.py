@@ -11,7 +11,7 @@ import orjson
 from pipelines.readers import limits
 from pipelines.readers.lines import whole_lines
 from pipelines.readers.nested import NestedSample, value_at
-from pipelines.readers.pieces import DAMAGED, Piece, SetAside
+from pipelines.readers.pieces import DAMAGED, MISSING_VALUE, Piece, SetAside
 from pipelines.readers.records import SAMPLE_RECORDS, Selection
 from pipelines.readers.text import Text
 from w2v_core.config import Settings
@@ -58,7 +58,7 @@ def read(text: Text, settings: Settings) -> Iterator[Piece]:
 
 def _reason(record: Any) -> str:
     """Exports leave out a field that is null, so its absence is listed but is no damage."""
-    return "field missing" if isinstance(record, dict) else DAMAGED
+    return MISSING_VALUE if isinstance(record, dict) else DAMAGED
 
 
 def _first_records(text: Text) -> Iterator[Any]:
