@@ -18,6 +18,7 @@ COMMANDS = {
     "update": ("update", "take in new and changed files, and publish a release"),
     "rollback": ("rollback", "return to the release before the current one"),
     "eval": ("evaluate", "score vectors on benchmarks"),
+    "report": ("report", "write an offline HTML report, and files for TensorBoard's projector"),
     "sweep": ("sweep", "train a grid of settings on one prepared corpus, and rank them"),
     "experiments": ("experiments", "print the log of every model trained in a folder"),
 }

@@ -13,7 +13,6 @@ from w2v_core.evaluate.score import Score
 from w2v_core.plan import Plan
 from w2v_core.store.files import Store, fingerprint
 from w2v_core.store.manifest import Manifest
-from w2v_core.trained import Trained
 from w2v_core.vectors.model_folder import load_model, locate_model, read_about
 
 log = logging.getLogger(__name__)
@@ -48,7 +47,7 @@ def examine(corpus: Store, output: Store, trial: bool = False) -> tuple[Experime
     id = fingerprint(model, seconds)
     if logged := ExperimentLog(corpus).find(id):
         return logged, True
-    seen = Evidence.of(Trained.load(output), Settings(**model["settings"]), _mean_length(corpus))
+    seen = Evidence.of(output, manifest, Settings(**model["settings"]), _mean_length(corpus))
     fresh = Experiment(
         id, _place(corpus, output), model["settings"], seen.words, seen.tokens,
         diagnose(seen, trial), seen.epoch_losses, seconds, neighbours=seen.neighbours,

@@ -1,0 +1,73 @@
+"""Fills the report's template. Jinja escapes every value, so corpus text stays text."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from w2v_core.config import flag, names_of
+from w2v_core.evaluate.experiments import Experiment, ExperimentLog, comparison
+from w2v_core.evaluate.report.charts import frequency_chart, training_charts
+from w2v_core.evaluate.report.words import explorer_data
+from w2v_core.store.files import Store
+from w2v_core.store.manifest import Manifest
+from w2v_core.store.run_folder import STAGES
+from w2v_core.trained import Trained
+from w2v_core.vectors.table import VectorTable
+
+DROPPED = "dropped: "  # how the name of such a counter begins
+
+
+class Stage(NamedTuple):
+    name: str
+    counts: dict[str, int]
+    dropped: dict[str, int]  # by reason
+
+
+def render_report(
+    corpus: Store,
+    trained: Trained,
+    vectors: VectorTable,
+    experiment: Experiment,
+    chosen: Sequence[str],
+    map_size: int,
+    seed: int,
+) -> str:
+    templates = Environment(
+        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined,
+        trim_blocks=True, lstrip_blocks=True,
+    )  # fmt: skip
+    templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    templates.filters["commas"] = "{:,}".format
+    script = (files(__package__) / "templates/explorer.js").read_text(encoding="utf-8")
+    shown_settings = names_of("count", "emit", "train", "export")
+    return templates.get_template("report.html").render(
+        folder=corpus.url if experiment.output == "." else f"{corpus.url}/{experiment.output}",
+        experiment=experiment,
+        settings={flag(k): v for k, v in experiment.settings.items() if k in shown_settings},
+        stages=_stages(corpus),
+        charts=[
+            frequency_chart(trained.vocabulary.counts),
+            *training_charts(trained.history["curve"]),
+        ],
+        log=comparison(ExperimentLog(corpus).all()),
+        vector_count=len(vectors),
+        explorer=explorer_data(vectors, chosen, map_size, seed),
+        seed=seed,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _stages(corpus: Store) -> list[Stage]:
+    stages = []
+    for manifest in filter(None, (Manifest.load(corpus, name) for name in STAGES)):
+        counters = manifest.counters
+        dropped = {k.removeprefix(DROPPED): n for k, n in counters.items() if k.startswith(DROPPED)}
+        counts = {k: n for k, n in counters.items() if not k.startswith(DROPPED)}
+        if manifest.parts:
+            stages.append(Stage(manifest.stage, counts, dropped))
+    return stages
