@@ -1,6 +1,7 @@
 """Ways to compute updates, behind one interface."""
 
 import os
+from subprocess import CalledProcessError
 
 import torch
 
@@ -34,6 +35,24 @@ def make_engine(tables: Tables, dataset: RecordDataset, threads: int) -> Engine:
         from w2v_core.train.engines.autograd import AutogradEngine
 
         return AutogradEngine(tables, dataset, threads)
+    if tables.device.type == "cuda":
+        _require_triton()
+        from w2v_core.train.engines.gpu import GpuEngine
+
+        return GpuEngine(tables, dataset, threads)
     from w2v_core.train.engines.cpu import CpuEngine
 
     return CpuEngine(tables, dataset, threads)
+
+
+def _require_triton() -> None:
+    """Starting its driver compiles a little C, which is what fails on a bare machine."""
+    try:
+        from triton.runtime import driver
+
+        driver.active.get_current_target()
+    except (ImportError, AssertionError, RuntimeError, CalledProcessError) as error:
+        raise UserError(
+            f"The fused engine needs Triton on a GPU, and it did not start: {error}. Install "
+            "triton, a C compiler and Python's headers, or use --device cpu or --engine autograd."
+        ) from error

@@ -1,0 +1,73 @@
+"""The fused engine on GPUs: loader threads bring records to the card, and Triton trains on them."""
+
+from concurrent.futures import Future
+
+import torch
+
+from w2v_core.records.stored import StoredDraw
+from w2v_core.train.dataset import RecordDataset
+from w2v_core.train.engines.base import Engine, Loss
+from w2v_core.train.engines.gpu_card import Loader, Piece, launch, upload, upload_stored
+from w2v_core.train.engines.gpu_crowding import Crowding
+from w2v_core.train.engines.gpu_kernel import Model, Shape, learn_records
+from w2v_core.train.engines.gpu_sampler import CardSampler
+from w2v_core.train.groups import process_rank
+from w2v_core.train.tables import Tables
+from w2v_core.train.traffic import row_traffic
+
+LONGEST_STRIDE = 32  # batches: a million tokens, or about a shard
+STEPS_PER_EPOCH = 16  # of the learning rate, at least
+STORED_PIECE = 4  # batches that a loader thread decodes at a time, so that threads share a shard
+MOST_LOADERS = 12  # more would only queue for the GIL
+SHORTEST_RUN = 32  # records for a program; most of their neighbours are then its own
+WARPS_PER_SM = 16  # of 128 registers a thread
+
+Pieces = dict[range, Future[Piece]]  # by their batches
+
+
+class GpuEngine(Engine):
+    def __init__(self, tables: Tables, dataset: RecordDataset, threads: int) -> None:
+        super().__init__(tables, dataset)
+        device = tables.device
+        traffic = row_traffic(dataset.corpus.counts, self.settings, tables.paths)
+        crowding = Crowding.of(traffic, self.settings.alpha)
+        arrays = (crowding.input_room, crowding.output_room, *tables.paths)
+        self._model = Model(tables.inputs, tables.outputs, *(upload(a, device) for a in arrays))
+        if tables.trainable is not None:
+            self._model.input_room.mul_(tables.trainable)
+        self._shape = Shape.of(tables.inputs.shape[1], self.settings)
+        self.programs = crowding.programs
+        if device.type == "cuda":
+            warps = WARPS_PER_SM * torch.cuda.get_device_properties(device).multi_processor_count
+            self.programs = min(self.programs, warps // self._shape.warps)
+        if process_rank()[1] == 1:  # replicas merge between calls, and must do so often
+            batches = int(dataset.batch_counts.sum())
+            self.stride = min(max(batches // STEPS_PER_EPOCH, 1), LONGEST_STRIDE)
+        self._sampler = None if dataset.stored else CardSampler(dataset, device)
+        self._loader = Loader(device, min(threads, MOST_LOADERS))
+
+    def open(self, epoch: int, shard: int) -> Pieces:
+        """Does not wait for the pieces, so that several shards load at once."""
+        batches = range(self.dataset.batch_counts[shard])
+        if self._sampler:
+            return {batches: self._loader.submit(self._sampler.draw, epoch, shard)}
+        draw = self.dataset.open(epoch, shard)
+        assert isinstance(draw, StoredDraw)
+        parts = (batches[start : start + STORED_PIECE] for start in batches[::STORED_PIECE])
+        return {p: self._loader.submit(upload_stored, draw, p, self.tables.device) for p in parts}
+
+    def learn(self, draw: Pieces, batches: range, alpha: float) -> Loss:
+        totals = torch.zeros(2, dtype=torch.float64, device=self.tables.device)
+        for held, piece in draw.items():
+            first, last = max(batches.start, held.start), min(batches.stop, held.stop)
+            if first >= last:
+                continue
+            records, bounds = piece.result()
+            start, stop = bounds[first - held.start], bounds[last - held.start]
+            programs = min(max((stop - start) // SHORTEST_RUN, 1), self.programs)
+            launch(
+                learn_records, programs, totals, self._model, records, start, stop, alpha,
+                SHAPE=self._shape, num_warps=self._shape.warps,
+            )  # fmt: skip
+            self._loader.in_use(records)
+        return Loss(*totals.unbind())

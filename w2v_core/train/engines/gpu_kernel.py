@@ -1,0 +1,208 @@
+"""The GPU kernel: each program walks a run of records, doing SGD on one at a time.
+
+A record names some output rows, each with a sign: the target (+1) and the negatives (-1), then the
+nodes on the target's Huffman path. They are taken a tile at a time. The tile and its gradient stay
+in registers while the context passes by, so an output row is read and written once for all of it.
+
+Tables change only by atomic addition, so no step is lost, and no thread relies on seeing another's
+write. Programs read rows that others are about to change; `gpu_crowding` bounds the harm.
+"""
+
+from typing import NamedTuple, Self
+
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from w2v_core.config import Settings
+from w2v_core.train.engines.gpu_card import CardRecords
+from w2v_core.train.traffic import SESSION_CONTEXT
+
+# The most context words that share a step. More would overshoot on the output rows.
+CHUNK = tl.constexpr(16)
+USUAL_CONTEXT = tl.constexpr(SESSION_CONTEXT)
+WIDEST_TILE, MOST_WARPS = 8, 16
+WARP_FLOATS = 32 * 32  # of a tile: 32 registers a thread, and as many for its gradient
+
+
+class Model(NamedTuple):
+    inputs: Tensor
+    outputs: Tensor
+    input_room: Tensor  # as in `Crowding`, and 0 for a frozen row
+    output_room: Tensor
+    path_offsets: Tensor
+    path_nodes: Tensor
+    path_signs: Tensor
+
+
+class Shape(NamedTuple):
+    """The kernel's compile-time constants."""
+
+    width: int  # of a table
+    columns: int  # the power of two that covers it
+    tile: int
+    negatives: int
+    hierarchical: bool
+    cbow: bool
+
+    @classmethod
+    def of(cls, width: int, settings: Settings) -> Self:
+        columns = triton.next_power_of_2(width)
+        rows = WIDEST_TILE if settings.hs else triton.next_power_of_2(1 + settings.negative)
+        tile = min(rows, WIDEST_TILE, MOST_WARPS * WARP_FLOATS // columns)
+        return cls(width, columns, tile, settings.negative, settings.hs, settings.model == "cbow")
+
+    @property
+    def warps(self) -> int:
+        """One, up to size 128, so that a dot product needs no shared memory."""
+        return max(self.tile * self.columns // WARP_FLOATS, 1)
+
+
+@triton.jit
+def _cells(table: tl.tensor, rows: tl.tensor, SHAPE: tl.constexpr) -> tuple:
+    """Pointers to one row or a tile of them, and a mask of the columns that exist."""
+    columns = tl.arange(0, SHAPE.columns)[None, :]
+    return table + rows.to(tl.int64) * SHAPE.width + columns, columns < SHAPE.width
+
+
+@triton.jit
+def _read(table: tl.tensor, rows: tl.tensor, wanted: tl.tensor, SHAPE: tl.constexpr) -> tl.tensor:
+    cells, exists = _cells(table, rows, SHAPE)
+    # From L2, where additions land. An SM's L1 would serve its old copy of a busy row for ever.
+    return tl.load(cells, exists & wanted, other=0.0, cache_modifier=".cg")
+
+
+@triton.jit
+def _step(
+    table: tl.tensor, rows: tl.tensor, rate: tl.tensor, direction: tl.tensor, SHAPE: tl.constexpr
+) -> None:
+    cells, exists = _cells(table, rows, SHAPE)
+    rate = tl.broadcast_to(rate, direction.shape)
+    tl.atomic_add(cells, rate * direction, exists & (rate > 0), sem="relaxed")
+
+
+@triton.jit
+def _rate(room: tl.tensor, rows: tl.tensor, alpha: tl.tensor, crowd: tl.tensor) -> tl.tensor:
+    return tl.minimum(alpha, tl.load(room + rows) * (1.0 / crowd))
+
+
+@triton.jit
+def _context_word(records: CardRecords, first: tl.tensor, left: tl.tensor, at: int) -> tl.tensor:
+    return tl.load(records.words + first + at + (left <= at).to(tl.int32))
+
+
+@triton.jit
+def _row_count(model: Model, target: tl.tensor, SHAPE: tl.constexpr) -> tl.tensor:
+    count = SHAPE.negatives + (SHAPE.negatives > 0)
+    if SHAPE.hierarchical:
+        path = model.path_offsets + target
+        count += (tl.load(path + 1) - tl.load(path)).to(tl.int32)
+    return count
+
+
+@triton.jit
+def _tile(
+    model: Model, records: CardRecords, record: tl.tensor, target: tl.tensor, first_slot: int,
+    SHAPE: tl.constexpr,
+) -> tuple:  # fmt: skip
+    """Some of a record's output rows and their signs, as columns. Padding is row 0, with sign 0."""
+    slots = first_slot + tl.arange(0, SHAPE.tile)[:, None]
+    rows, signs = tl.zeros(slots.shape, tl.int32), tl.zeros(slots.shape, tl.float32)
+    if SHAPE.negatives > 0:
+        is_noise = (slots > 0) & (slots <= SHAPE.negatives)
+        noise = records.negatives + tl.cast(record, tl.int64) * SHAPE.negatives + (slots - 1)
+        rows = tl.where(slots == 0, target, tl.load(noise, is_noise, other=0))
+        signs = tl.where(slots == 0, 1.0, tl.where(is_noise, -1.0, 0.0))
+        slots -= 1 + SHAPE.negatives
+    if SHAPE.hierarchical:
+        steps = tl.load(model.path_offsets + target) + slots
+        on_path = (slots >= 0) & (steps < tl.load(model.path_offsets + target + 1))
+        rows += tl.load(model.path_nodes + steps, on_path, other=0)
+        signs += tl.load(model.path_signs + steps, on_path, other=0.0)
+    return rows, signs
+
+
+@triton.jit
+def _score(hidden: tl.tensor, tile: tl.tensor, signs: tl.tensor) -> tuple:
+    """Each row's error, `sign * sigmoid(-margin)`, and the tile's loss. Neither can overflow."""
+    margins = signs * tl.sum(tile * hidden, axis=1, keep_dims=True)
+    decay = tl.exp(-tl.abs(margins))
+    errors = signs * tl.where(margins > 0, decay, 1.0) / (1 + decay)
+    losses = tl.maximum(-margins, 0.0) + tl.log(1 + decay)
+    return errors, tl.sum(losses * tl.abs(signs))
+
+
+@triton.jit
+def _skipgram(
+    model: Model, records: CardRecords, record: tl.tensor, length: tl.tensor, alpha: tl.tensor,
+    SHAPE: tl.constexpr,
+) -> tl.tensor:  # fmt: skip
+    first, left = tl.load(records.firsts + record), tl.load(records.lefts + record)
+    target, crowd, loss = tl.load(records.targets + record), tl.num_programs(0), 0.0
+    for chunk in range(0, length, CHUNK):
+        for slot in range(0, _row_count(model, target, SHAPE), SHAPE.tile):
+            rows, signs = _tile(model, records, record, target, slot, SHAPE)
+            tile = _read(model.outputs, rows, signs != 0, SHAPE)
+            rates = _rate(model.output_room, rows, alpha, crowd) * tl.abs(signs)
+            pull = tl.zeros(tile.shape, tl.float32)
+            for at in range(chunk, tl.minimum(chunk + CHUNK, length)):
+                word = _context_word(records, first, left, at)
+                hidden = _read(model.inputs, word, True, SHAPE)
+                rate = _rate(model.input_room, word, alpha, crowd)
+                errors, missed = _score(hidden, tile, signs)
+                _step(model.inputs, word, rate, tl.sum(errors * tile, 0, keep_dims=True), SHAPE)
+                pull += errors * hidden
+                loss += missed
+            _step(model.outputs, rows, rates, pull, SHAPE)
+    return loss
+
+
+@triton.jit
+def _cbow(
+    model: Model, records: CardRecords, record: tl.tensor, length: tl.tensor, alpha: tl.tensor,
+    SHAPE: tl.constexpr,
+) -> tl.tensor:  # fmt: skip
+    first, left = tl.load(records.firsts + record), tl.load(records.lefts + record)
+    target, crowd, loss = tl.load(records.targets + record), tl.num_programs(0), 0.0
+    hidden = tl.zeros((1, SHAPE.columns), tl.float32)
+    for at in range(length):
+        hidden += _read(model.inputs, _context_word(records, first, left, at), True, SHAPE)
+    hidden /= length
+    pull = tl.zeros(hidden.shape, tl.float32)
+    for slot in range(0, _row_count(model, target, SHAPE), SHAPE.tile):
+        rows, signs = _tile(model, records, record, target, slot, SHAPE)
+        tile = _read(model.outputs, rows, signs != 0, SHAPE)
+        rates = _rate(model.output_room, rows, alpha, crowd) * tl.abs(signs)
+        errors, missed = _score(hidden, tile, signs)
+        _step(model.outputs, rows, rates, errors * hidden, SHAPE)
+        pull += tl.sum(errors * tile, 0, keep_dims=True)
+        loss += missed
+    # Each word gets the whole error, so a long session weighs more than the counts foretold.
+    throng = crowd * tl.maximum(length / USUAL_CONTEXT, 1.0)
+    for at in range(length):
+        word = _context_word(records, first, left, at)
+        _step(model.inputs, word, _rate(model.input_room, word, alpha, throng), pull, SHAPE)
+    return loss
+
+
+@triton.jit(do_not_specialize=["start", "stop"])
+def learn_records(
+    totals: tl.tensor, model: Model, records: CardRecords, start: tl.int32, stop: tl.int32,
+    alpha: tl.float32, SHAPE: tl.constexpr,
+) -> None:  # fmt: skip
+    """Adds the records' loss, and the number of their predictions, to the two float64 `totals`."""
+    # Neighbouring records share their context words, so they go to one program, to take turns.
+    run = tl.cdiv(stop - start, tl.num_programs(0))
+    mine = start + tl.program_id(0) * run
+    loss, predictions = tl.zeros((), tl.float64), tl.zeros((), tl.int64)
+    for record in range(mine, tl.minimum(mine + run, stop)):
+        length = tl.load(records.lengths + record)
+        if length > 0:
+            if SHAPE.cbow:
+                loss += _cbow(model, records, record, length, alpha, SHAPE)
+                predictions += 1
+            else:
+                loss += _skipgram(model, records, record, length, alpha, SHAPE)
+                predictions += length
+    tl.atomic_add(totals, loss, sem="relaxed")
+    tl.atomic_add(totals + 1, predictions.to(tl.float64), sem="relaxed")
