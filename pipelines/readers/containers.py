@@ -36,7 +36,7 @@ ZIP, TAR = rb"PK(?:\x03\x04|\x05\x06)", rb"(?s).{257}ustar[\0 ]"
 OFFICE_PARTS = {"[Content_Types].xml", "META-INF/manifest.xml"}  # zips that are one document
 BROKEN = (
     EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, zstd.ZstdError,
-    zipfile.BadZipFile, tarfile.TarError,
+    zipfile.BadZipFile, tarfile.TarError, NotImplementedError, UnicodeDecodeError,
 )  # fmt: skip
 
 
@@ -132,8 +132,10 @@ def _zip_members(outer: Document) -> Iterator[Document | SetAside]:
             yield SetAside(outer.label, NOT_TEXT, "an office document; save it as text or CSV")
             return
         for member in archive.infolist():
-            if member.is_dir():
+            if member.filename.endswith("/"):
                 continue
+            if member.header_offset < 0:
+                raise zipfile.BadZipFile("its start is missing")
             try:
                 stream = archive.open(member)
             except RuntimeError as error:  # a password, or a method such as Deflate64

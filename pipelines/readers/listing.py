@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -91,6 +92,10 @@ def _expand(given: str) -> Iterator[tuple[Hashable, SourceFile]]:
         raise UserError(f"{given} is a pipe, a device or a broken link. Give a regular file.")
 
     runs = tuple(p.removesuffix(RUN_MARKER) for p in found if p.endswith("/" + RUN_MARKER))
+    if is_pattern:  # it can match a run's files and miss its marker
+        fixed = PurePosixPath(re.split(r"[*?\[]", path)[0] + "x").parents
+        folders = {folder for name in matches for folder in PurePosixPath(name).parents}
+        runs += tuple(f"{f}/" for f in folders - {*fixed} if fs.exists(f"{f}/{RUN_MARKER}"))
     for name, info in sorted(found.items()):
         if name != path and name.startswith(runs):
             continue

@@ -17,7 +17,7 @@ NEVER_PROSE = {
 }  # fmt: skip
 WITHIN_PARAGRAPH = INLINE | NEVER_PROSE
 METADATA = {
-    "id", "docid", "docno", "guid", "uuid", "url", "uri", "link", "href", "source", "author",
+    "id", "docid", "docno", "guid", "uuid", "url", "uri", "link", "href", "author",
     "creator", "email", "category", "date", "pubdate", "published", "updated", "modified",
     "created", "issued", "timestamp", "date_time", "language", "lang", "generator", "copyright",
     "rights", "dochdr",
@@ -33,6 +33,8 @@ class Element:
     parent: "Element | None"
     is_skipped: bool = False
     is_link: bool = False
+    is_inline: bool = False
+    is_html: bool = False  # XML may hold HTML, but its own <a> or <video> means something else
     keeps_lines: bool = False
 
 
@@ -45,36 +47,38 @@ class Paragraph(NamedTuple):
 class Paragraphs:
     """An lxml parser target that collects in `found` the text outside skipped elements."""
 
-    def __init__(
-        self, label: str, skips: Callable[[Element], bool], keeps_lines: bool = False
-    ) -> None:
+    def __init__(self, label: str, skips: Callable[[Element], bool], is_html: bool) -> None:
         self.label, self.skips = label, skips
         self.found: list[Paragraph] = []
-        self.open = [Element("", {}, None, keeps_lines=keeps_lines)]
+        self.open = [Element("", {}, None, is_html=is_html)]
         self._parts: list[str] = []
         self._chars = self._link_chars = 0
 
     def start(self, tag: str, attributes: Attributes) -> None:
         tag = tag[max(tag.rfind("}"), tag.rfind(":")) + 1 :].lower()  # without its namespace
-        if tag not in WITHIN_PARAGRAPH:
-            self._end_paragraph()
         parent = self.open[-1]
-        element = Element(tag, attributes, parent)
-        element.is_skipped = parent.is_skipped or tag in NEVER_PROSE or self.skips(element)
+        element = Element(tag, attributes, parent, is_html=parent.is_html or tag in ("p", "div"))
+        amid_text = parent.is_html or bool(self._parts)
+        element.is_inline = amid_text and tag in WITHIN_PARAGRAPH
         element.is_link = parent.is_link or (tag == "a" and "href" in attributes)
-        element.keeps_lines = tag == "pre" or (parent.keeps_lines and tag != "p")
+        element.is_skipped = (
+            parent.is_skipped or (amid_text and tag in NEVER_PROSE) or self.skips(element)
+        )
+        element.keeps_lines = tag == "pre" or not element.is_html
+        if not element.is_inline:
+            self._end_paragraph()
         self.open.append(element)
         if len(self.open) > limits.MAX_MARKUP_DEPTH:
             raise limits.too_deep(self.label, limits.MAX_MARKUP_DEPTH)
 
     def end(self, _: str) -> None:
-        if self.open[-1].tag not in WITHIN_PARAGRAPH:
+        if not self.open[-1].is_inline:
             self._end_paragraph()
         self.open.pop()
 
     def data(self, text: str) -> None:
         element = self.open[-1]
-        if element.is_skipped:
+        if element.is_skipped or not (self._parts or text.strip()):
             return
         self._parts.append(text)
         self._chars += len(text)
@@ -89,7 +93,7 @@ class Paragraphs:
     def _end_paragraph(self) -> None:
         if not self._parts:
             return
-        block = next(element for element in reversed(self.open) if element.tag not in INLINE)
+        block = next(element for element in reversed(self.open) if not element.is_inline)
         if text := "".join(self._parts).strip():
             text = text if block.keeps_lines else text.replace("\n", " ")
             self.found.append(Paragraph(text, self._link_chars, block))
@@ -101,7 +105,7 @@ def parse_html(
 ) -> list[Paragraph]:
     from lxml import etree
 
-    target = Paragraphs(label, skips)
+    target = Paragraphs(label, skips, is_html=True)
     parser = etree.HTMLParser(target=target, huge_tree=True)
     parser.feed(html or " ")
     parser.close()

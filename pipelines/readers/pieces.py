@@ -13,6 +13,7 @@ NOT_TEXT = "not text"
 HIDDEN = "hidden file"
 TITLE_ROW = "above the table"
 MISSING_VALUE = "missing value"
+OUTSIDE_MAIN_TEXT = "outside the main text"
 CODE_BLOCK = "code block"
 
 

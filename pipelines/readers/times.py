@@ -125,7 +125,7 @@ class TimeParser:
         if not text.isdecimal():
             with suppress(ValueError):  # far faster than dateutil
                 return datetime.fromisoformat(text)
-        return parser.parse(_for_dateutil(text), NO_DATE, tzinfos=_zone_offset)
+        return parser.parse(_for_dateutil(text), default=NO_DATE, tzinfos=_zone_offset)
 
 
 def _parse_uniform(texts: pa.Array) -> pa.Array:
@@ -179,6 +179,7 @@ def _with_iso_date(match: re.Match[str], day: date) -> str:
 def _for_dateutil(text: str) -> str:
     text = re.sub(r"(?:GMT|UTC)(?=[-+])", "", text)  # it would turn the offset's sign round
     text = re.sub(r" \(.*\)$", "", text)  # JavaScript adds the zone's name
+    text = re.sub(r"(?<=/\d{4}):", " ", text)  # web servers write 25/Jan/2024:14:05:00
     for spelled, meridiem in (("上午", " AM"), ("下午", " PM")):
         if spelled in text:
             return text.replace(spelled, "").translate(CHINESE_CLOCK).rstrip(":") + meridiem

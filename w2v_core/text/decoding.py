@@ -15,7 +15,7 @@ CANDIDATES = (
     "gb18030", "big5hkscs", "cp1252",
 )  # fmt: skip
 CONFIDENT = 0.5
-NUL_PADDING = re.compile(rb"(?:\0\0){2,}")  # in pairs, so that UTF-16 stays aligned
+NUL_PADDING = re.compile(rb"(?:\0\0\0\0)+")  # in fours, so that wide encodings stay aligned
 CONTROLS = bytes({*range(32)} - {*b"\t\n\r"})
 
 

@@ -160,6 +160,7 @@ def _could_be_names(cells: list[str], below: list[list[str]]) -> bool:
 
 def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a column is all numbers, or all far longer, below this row."""
+    below = [row for row in below[1:] or below if row != cells]  # a header may have two rows
     for index, cell in enumerate(cells):
         values = [value for value in _column(below, index) if value not in NULLS]
         numbers = sum(bool(NUMBER_OR_DATE.fullmatch(value)) for value in values)

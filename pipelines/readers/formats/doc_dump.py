@@ -19,18 +19,17 @@ WIKI_HEADER = re.compile(r'^<doc id="[^<]*">$')  # its title attribute may hold 
 
 
 def read(text: Text, settings: Settings) -> Iterator[Piece]:
+    stretches = (METADATA_FIELD.sub(_blank, passage) for passage in passages(text.blocks()))
     records = (
-        (number, _prose(line) if ">" in line or "<" in line else line)
-        for numbers, lines in numbered_lines(passages(text.blocks()))
+        (number, "" if WIKI_HEADER.match(line) else TAG.sub(_separator, line).strip("\n"))
+        for numbers, lines in numbered_lines(stretches)
         for number, line in zip(numbers, lines, strict=True)
     )
     return texts_of(text.source("line"), records)
 
 
-def _prose(line: str) -> str:
-    if WIKI_HEADER.match(line):
-        return ""
-    return TAG.sub(_separator, METADATA_FIELD.sub("\n", line)).strip("\n")
+def _blank(field: re.Match[str]) -> str:
+    return " " + "\n" * field[0].count("\n")  # so that lines keep their numbers
 
 
 def _separator(tag: re.Match[str]) -> str:

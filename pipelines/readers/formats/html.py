@@ -1,13 +1,13 @@
 """HTML pages: the main text, without scripts, menus, link lists and other furniture."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from pipelines.readers import limits
 from pipelines.readers.lines import passages, texts_of
 from pipelines.readers.markup import Element, Paragraph, parse_html
-from pipelines.readers.pieces import Piece
+from pipelines.readers.pieces import OUTSIDE_MAIN_TEXT, Piece, SetAside
 from pipelines.readers.text import Text
 from w2v_core.config import Settings
 
@@ -16,7 +16,7 @@ INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
 FURNITURE_TAGS = {"nav", "aside", "footer", "menu", "dialog", "label"}
 FURNITURE_NAMES = re.compile(
     r"(?<![a-z])(?:(?:top|main|sub|site)?(?:nav|navbar|navigation|menu)|foot|footer|contentinfo"
-    r"|side_?bar|complementary|(?:bread)?crumbs?|toolbar|share|related|recommend|ads?|advert\w*"
+    r"|side[-_]?bar|complementary|(?:bread)?crumbs?|toolbar|share|related|recommend|ads?|advert\w*"
     r"|banner|cookies?|copyright|login|popup|modal|pagination|comments?|toc)(?![a-z])"
 )
 SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’」』)）]*$")
@@ -24,29 +24,23 @@ MAIN_SHARE = 0.7  # of a page's prose, which its main element holds
 
 
 def read(text: Text, settings: Settings) -> Iterator[Piece]:
-    pages = _pages(passages(text.blocks()), text.label)
-    paragraphs = (paragraph for page in pages for paragraph in main_text(page, text.label))
-    return texts_of(text.source("paragraph"), enumerate(paragraphs, 1))
+    count = 0
+    for page in _pages(passages(text.blocks()), text.label):
+        paragraphs = parse_html(page, text.label, _is_invisible)
+        main = _main_text(paragraphs)
+        yield from texts_of(text.source("paragraph"), enumerate((p.text for p in main), count + 1))
+        count += len(main)
+        kept = set(main)
+        if rest := [p.text for p in paragraphs if p not in kept]:
+            yield SetAside(text.label, OUTSIDE_MAIN_TEXT, " | ".join(rest))
 
 
-def main_text(html: str, label: str) -> list[str]:
+def _main_text(paragraphs: list[Paragraph]) -> list[Paragraph]:
     """Keeps the innermost element that holds most of the prose, and whole sentences outside it."""
-    paragraphs = parse_html(html, label, _is_invisible)
-    titles = [p.text for p in paragraphs if p.element.tag == "title"][:1]
+    titles = [p for p in paragraphs if p.element.tag == "title"]
     body = [p for p in paragraphs if p.element.tag != "title"]
-    prose = [p for p in body if not _is_link_list(p)]
-    has_furniture = len(prose) < len(body)
-    weights = _weights(prose)
-    total = max(weights.values(), default=0)
-
-    # A wrapper named `has-sidebar` is not a sidebar, and a page of comments is its comments.
-    furniture: set[Element] = set()
-    for element, weight in weights.items():
-        if element.parent in furniture or (weight < total / 2 and _is_furniture(element)):
-            furniture.add(element)
-    prose = [p for p in prose if p.element not in furniture]
-
-    if has_furniture or furniture:
+    prose = _outside_furniture([p for p in body if not _is_link_list(p)])
+    if len(prose) < len(body):  # a page with no furniture at all is content throughout
         main = _main_elements(prose)
         prose = [
             p
@@ -55,13 +49,30 @@ def main_text(html: str, label: str) -> list[str]:
         ]
     # A title repeats the heading, with the site's name added.
     has_heading = any(p.element.tag == "h1" for p in prose)
-    return ([] if has_heading else titles) + [p.text for p in prose]
+    return prose if has_heading else titles[:1] + prose
+
+
+def _outside_furniture(prose: list[Paragraph]) -> list[Paragraph]:
+    """A wrapper named `has-sidebar` is no sidebar, and a page of comments is its comments."""
+    weights = _weights(prose)
+    total = max(weights.values(), default=0)
+    by_names: dict[tuple[str, str], list[Element]] = defaultdict(list)
+    for element in filter(_is_furniture, weights):
+        by_names[element.tag, element.attributes.get("class", "")].append(element)
+    furniture: set[Element] = set()
+    for alike in by_names.values():
+        if alike[0].tag in FURNITURE_TAGS or sum(map(weights.__getitem__, alike)) < total / 2:
+            furniture.update(element for element in alike if weights[element] < 0.9 * total)
+    for element in weights:
+        if element.parent in furniture:
+            furniture.add(element)
+    return [p for p in prose if p.element not in furniture]
 
 
 def _main_elements(prose: list[Paragraph]) -> set[Element]:
     weights = _weights(prose)
     least = MAIN_SHARE * max(weights.values(), default=0)
-    parents = {element.parent for element in weights if element.tag != "br"}
+    parents = {element.parent for element in weights}
     main: set[Element] = set()
     for element, weight in weights.items():
         if weight >= least and element in parents and not _inside(element, "article", "main"):

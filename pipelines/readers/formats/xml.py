@@ -38,7 +38,7 @@ def read(text: Text, settings: Settings) -> Iterator[Piece]:
             return element.tag not in FEEDS and element.tag not in FEED_PROSE
         return element.tag in METADATA
 
-    target = Paragraphs(text.label, skips, keeps_lines=True)
+    target = Paragraphs(text.label, skips, is_html=False)
     parser = etree.XMLParser(target=target, recover=True, huge_tree=True, resolve_entities=False)
 
     def prose() -> Iterator[str]:

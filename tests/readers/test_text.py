@@ -1,0 +1,119 @@
+import json
+import random
+
+import pytest
+
+from pipelines.readers import Texts, limits
+from tests.readers.reading import PROSE, TEXT, notes, paragraphs, pieces, save, units_of
+from w2v_core.errors import UserError
+
+TRADITIONAL = "散文集記載了我日常生活中的所見所感，和我的心靈投射。"
+
+
+@pytest.fixture
+def small_units(monkeypatch):
+    monkeypatch.setattr(limits, "BLOCK_BYTES", 512)
+    monkeypatch.setattr(limits, "UNIT_BYTES", 2048)
+    monkeypatch.setattr(limits, "PIECE_CHARS", 1024)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gbk"]
+)
+def test_encodings_and_line_endings(tmp_path, encoding, newline):
+    content = TEXT.replace("\n", newline).encode(encoding) + bytes(4000)
+    (piece, *_) = pieces(save(tmp_path / "新闻 1.TXT", content), Texts)
+    assert (piece.source, piece.numbers[1]) == (f"{tmp_path}/新闻 1.TXT line", 2)
+    assert paragraphs(tmp_path) == PROSE
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (TRADITIONAL, "big5"),
+        ("好评", "gbk"),
+        ("I don’t know the café.", "cp1252"),
+        ("a bell\x07 and an escape\x1b in scraped text", "utf-8"),
+    ],
+)
+def test_short_files(tmp_path, text, encoding):
+    assert paragraphs(save(tmp_path / "a.txt", text, encoding)) == [text]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_one_bad_byte_costs_one_character(tmp_path, encoding):
+    path = save(tmp_path / "a.txt", TEXT.encode(encoding) + b"\xff\n" + TEXT.encode(encoding))
+    assert paragraphs(path) == [*PROSE, "\ufffd", *PROSE]
+    assert "1 character" in notes(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_a_long_ascii_start_does_not_decide_the_encoding(tmp_path, encoding):
+    path = save(tmp_path / "a.txt", "only ascii here\n" * 40_000 + TEXT, encoding)
+    assert paragraphs(path)[-5:] == PROSE
+
+
+def test_the_encoding_can_be_given_and_a_wrong_one_is_refused(tmp_path):
+    assert paragraphs(save(tmp_path / "a.txt", "привет", "koi8-r"), encoding="koi8-r") == ["привет"]
+    with pytest.raises(UserError, match=r"a\.txt is not utf-8.*--encoding"):
+        paragraphs(save(tmp_path / "a.txt", TEXT, "gbk"), encoding="utf-8")
+    with pytest.raises(UserError, match="klingon is not known"):
+        paragraphs(tmp_path, encoding="klingon")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["<p>A tag comes first</p>", "then <b>prose</b> and <script> as words"],
+        ['{"a": "one record"}', "and then prose", "and more prose"],
+        ['["Hello" is a song]', "{braces} too"],
+        ["one, two, three", "four, five, six", "seven, eight, nine"],
+        ["Well, text, he said, is all", "and nothing more", "text, and commas"],
+        ["title\t3", "other title\t4"],
+        ["<doc> is a tag that dumps use"],
+        ["[1] A footnote", "# not a heading"],
+    ],
+)
+def test_plain_text_that_resembles_another_format_loses_nothing(tmp_path, lines):
+    assert paragraphs(save(tmp_path / "a.txt", "\n".join(lines))) == lines
+
+
+def test_pretokenized_text_is_never_sniffed(tmp_path):
+    lines = ['<doc id="1">', "a b", "</doc>"]
+    assert paragraphs(save(tmp_path / "a", "\n".join(lines)), pretokenized=True) == lines
+
+
+@pytest.mark.usefixtures("small_units")
+@pytest.mark.parametrize("seed", range(40))
+def test_ranges_give_each_word_whole_and_once(tmp_path, seed):
+    rng = random.Random(seed)
+    encoding = rng.choice(["utf-8", "utf-8-sig", "gb18030", "utf-16", "utf-16-be"])
+    newline, line_words = rng.choice(["\n", "\r\n", "\r"]), rng.choice([3, 40, 10**9])
+    # In UTF-16, the bytes of 上 and 一 hold those of a line feed.
+    words = rng.choices(["word", "天气很好", "上一上", "café", "公园散步😀", "x" * 30], k=3000)
+    text = "".join(word + (" " if rng.randrange(line_words) else newline) for word in words)
+    path = save(tmp_path / "a.txt", text, encoding)
+    assert len(units_of(path, encoding=encoding)) > 10
+    found = paragraphs(path, encoding=encoding)
+    assert " ".join(found).split() == words
+    if line_words == 3:
+        assert found == [line.strip() for line in text.splitlines()]
+
+
+@pytest.mark.usefixtures("small_units")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
+def test_one_long_chinese_line_is_cut_after_sentences(tmp_path, encoding):
+    found = paragraphs(save(tmp_path / "a.txt", PROSE[1] * 2000, encoding))
+    assert "".join(found) == PROSE[1] * 2000
+    assert all(part.endswith("。") and len(part) < 2000 for part in found)
+
+
+@pytest.mark.usefixtures("small_units")
+def test_json_lines_split_only_between_records(tmp_path):
+    rng = random.Random(0)
+    texts = [f"record {i} " + "of words " * rng.choice([2, 9, 700]) + "ends" for i in range(90)]
+    lines = [json.dumps({"id": i, "text": text}) for i, text in enumerate(texts)]
+    path = save(tmp_path / "a.jsonl", "\n".join(lines))
+    assert len(units_of(path)) > 10
+    assert " ".join(paragraphs(path)) == " ".join(texts)
