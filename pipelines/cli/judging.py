@@ -71,4 +71,4 @@ class Judging:
         if self.score_names:
             print(format_scores({"benchmarks": {name: scores[name] for name in self.score_names}}))
         if self.trial:
-            log.info("trial: done. Look at it with `w2v similar %s WORD`.", store.url)
+            log.info("trial: done. `w2v similar %s WORD` shows its rough vectors.", store.url)

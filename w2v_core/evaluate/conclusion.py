@@ -29,7 +29,7 @@ def conclude(
     if not is_logged:
         _announce(experiment.findings)
         if not experiment.findings:
-            log.info("diagnosis: nothing looks wrong")
+            log.info("diagnosis: nothing looks wrong%s", " with the input" if trial else "")
         ExperimentLog(corpus).save(experiment)  # first, since a benchmark file may be faulty
     if benchmarks:
         experiment.scores |= evaluate(load_model(locate_model(output)), benchmarks)["benchmarks"]

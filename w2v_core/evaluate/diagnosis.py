@@ -9,7 +9,7 @@ from w2v_core.evaluate.evidence import Evidence
 RISING = 1.05  # the last epoch's loss over the best epoch's
 FLAT = 0.99  # the final loss over that of frequencies alone
 COLLAPSED = 0.9  # mean cosine
-FUNCTION_WORD_SHARE = 0.3
+FUNCTION_WORD_SHARE = 0.25
 LEAST_TOKENS_PER_NUMBER = 0.4  # corpus tokens for each number in the table of vectors
 LEAST_KEPT = 0.2
 SESSION_ALLOWANCE = 0.7  # of the window; sessions are short by nature
@@ -94,14 +94,18 @@ def _collapsed(seen: Evidence) -> str | None:
 def _function_words(seen: Evidence) -> str | None:
     if seen.function_word_share < FUNCTION_WORD_SHARE:
         return None
-    remedy = f"Set --sample to {seen.defaults.sample:g}"
-    if 0 < seen.settings.sample <= seen.defaults.sample or not seen.defaults.sample:
-        remedy = "Set a small --sample, or raise --epochs"
-    if seen.settings.is_raw_text:
-        remedy += ", or list them in --stop-words"
+    sample, usual = seen.settings.sample, seen.defaults.sample
+    remedies = {
+        # Adding output vectors draws a word towards the words that it stands next to.
+        "export with --vectors input": seen.settings.vectors != "input",
+        f"change --sample from {sample:g} to {usual:g}": usual and not 0 < sample <= usual,
+        "list them in --stop-words": seen.settings.is_raw_text,
+        "raise --epochs": True,
+    }
+    remedy = ", or ".join(text for text, applies in remedies.items() if applies).capitalize()
     return (
-        f"The few most frequent words fill {seen.function_word_share:.0%} of other words' "
-        f"neighbour lists. {remedy}."
+        f"Function words, such as `the` or `的`, are {seen.function_word_share:.0%} of other "
+        f"words' nearest neighbours. {remedy}."
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from w2v_core.config import Settings
 from w2v_core.defaults import fit_defaults
 from w2v_core.errors import DamagedError
+from w2v_core.evaluate.function_words import FUNCTION_WORDS
 from w2v_core.records.sampling import keep_probabilities, kept_share, noise_probabilities
 from w2v_core.records.vocabulary import Vocabulary
 from w2v_core.store.files import Store, StoredFile
@@ -18,8 +19,7 @@ from w2v_core.vectors.table import unit
 
 SEARCHED = 10_000  # most frequent words; rarer ones are noisy in any model
 PROBES, NEIGHBOURS = 100, 5
-SHOWN_PROBES = (0, 25, 50, 75, 99)
-FUNCTION_WORDS = 50  # at most, and at most a twentieth of the vocabulary
+SHOWN_PROBES = 5
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Evidence:
     final_loss: float
     chance_loss: float
     mean_cosine: float  # between the input vectors of frequent words
-    function_word_share: float  # of other words' nearest neighbours
+    function_word_share: float  # of the neighbours of the most frequent other words
     neighbours: dict[str, list[str]]  # of a few words, the same in every run on one corpus
 
     @classmethod
@@ -49,8 +49,10 @@ class Evidence:
         inputs, outputs = (
             _first_rows(output, files[name], len(words)) for name in ("inputs.npy", "outputs.npy")
         )
-        function_words = min(FUNCTION_WORDS, len(inputs) // 20)
-        probes, nearest = _probe(word_vectors(inputs, outputs, settings.vectors), function_words)
+        is_function = np.array([word.lower() in FUNCTION_WORDS for word in words])
+        probes = np.flatnonzero(~is_function)[:PROBES]
+        nearest = _nearest(word_vectors(inputs, outputs, settings.vectors), probes)
+        shown = range(0, len(probes), len(probes) // SHOWN_PROBES or 1)[:SHOWN_PROBES]
         curve = [loss for _, _, loss in history["curve"]]
         return cls(
             settings=settings,
@@ -63,8 +65,8 @@ class Evidence:
             final_loss=float(np.mean(curve[len(curve) * 4 // 5 :])),
             chance_loss=chance_loss(counts, settings),
             mean_cosine=_mean_cosine(inputs),
-            function_word_share=float((nearest < function_words).mean()),
-            neighbours={words[probes[i]]: [words[row] for row in nearest[i]] for i in SHOWN_PROBES},
+            function_word_share=float(is_function[nearest].sum() / max(nearest.size, 1)),
+            neighbours={words[probes[i]]: [words[row] for row in nearest[i]] for i in shown},
         )
 
 
@@ -93,11 +95,9 @@ def _first_rows(store: Store, table: StoredFile, count: int) -> np.ndarray:
         raise DamagedError(f"{store.url}/{table.name} is missing or damaged.") from error
 
 
-def _probe(vectors: np.ndarray, first: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows from `first` on, spread evenly over log frequency, and their nearest rows."""
-    probes = np.geomspace(first + 1, len(vectors), PROBES).round().astype(np.intp) - 1
+def _nearest(vectors: np.ndarray, probes: np.ndarray) -> np.ndarray:
     k = min(NEIGHBOURS, len(vectors) - 1)
-    return probes, top_k(vectors[probes], vectors, k, excluded=probes[:, None])[0]
+    return top_k(vectors[probes], vectors, k, excluded=probes[:, None])[0]
 
 
 def _mean_cosine(vectors: np.ndarray) -> float:
