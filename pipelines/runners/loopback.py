@@ -1,0 +1,29 @@
+"""Beam's LOOPBACK environment, in which threads of the driver do the work.
+
+Beam's own version listens on every interface, and runs code for whoever connects.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import grpc
+from apache_beam.options.pipeline_options import PipelineOptions, PortableOptions
+from apache_beam.portability.api import beam_fn_api_pb2_grpc
+from apache_beam.runners.worker.worker_pool_main import BeamFnExternalWorkerPoolServicer
+
+
+@contextmanager
+def loopback_workers(options: PipelineOptions) -> Iterator[None]:
+    """Serves a worker pool on 127.0.0.1, and points `options` at it."""
+    server = grpc.server(ThreadPoolExecutor())
+    port = server.add_insecure_port("127.0.0.1:0")
+    pool = BeamFnExternalWorkerPoolServicer()
+    beam_fn_api_pb2_grpc.add_BeamFnExternalWorkerPoolServicer_to_server(pool, server)
+    server.start()
+    portable = options.view_as(PortableOptions)
+    portable.environment_type, portable.environment_config = "EXTERNAL", f"127.0.0.1:{port}"
+    try:
+        yield
+    finally:
+        server.stop(grace=1).wait()

@@ -1,0 +1,84 @@
+"""The files in deploy/ ask of w2v and torchrun only what those take."""
+
+import os
+import re
+import shlex
+import subprocess
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pipelines.cli.flags import chosen_settings
+from pipelines.cli.main import parse
+from pipelines.runners import dataflow, flink
+from pipelines.runners.options import parse_options
+from w2v_core.config import Settings
+
+ROOT = Path(__file__).parents[2]
+DEPLOY = ROOT / "deploy"
+VARIABLES = {
+    **dict.fromkeys(("PROJECT", "REGION", "TEMP", "IMAGE", "SLURM_JOB_NODELIST"), "x"),
+    **{f"SLURM_{name}": "2" for name in ("NNODES", "JOB_ID", "CPUS_PER_TASK")},
+}
+
+
+def from_script(name, folder):
+    """Runs the script, with programs on its path that only print their command line."""
+    for program in ("w2v", "srun", "scontrol"):
+        (folder / program).write_text(f'#!/bin/sh\nprintf "%s\\n" {program} "$@"\n')
+        (folder / program).chmod(0o755)
+    environment = {"PATH": f"{folder}{os.pathsep}{os.defpath}", **VARIABLES}
+    command = ["bash", DEPLOY / name, "s3://bucket/in", "s3://bucket/out"]
+    return subprocess.check_output(command, env=environment, text=True).splitlines()
+
+
+def from_manifest(name, _folder):
+    *_, job = yaml.safe_load_all((DEPLOY / name).read_text())
+    spec = job["spec"].get("jobTemplate", job)["spec"]
+    (container,) = spec["template"]["spec"]["containers"]
+    return [word.replace("$(JOB_COMPLETION_INDEX)", "0") for word in container["command"]]
+
+
+def from_text(name, _folder):
+    (command,) = re.findall(r'\bw2v update [^"\n]+', (DEPLOY / name).read_text())
+    return shlex.split(command)
+
+
+COMMANDS = {
+    "flink.sh": from_script,
+    "dataflow.sh": from_script,
+    "train.sbatch": from_script,
+    "train-job.yaml": from_manifest,
+    "update-cronjob.yaml": from_manifest,
+    "w2v-update.service": from_text,
+    "airflow_dag.py": from_text,
+}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_w2v_command_parses(name, tmp_path):
+    words = COMMANDS[name](name, tmp_path)
+    args = parse(words[words.index("w2v") + 1 :])
+    runner = Settings.of(chosen_settings(args)).runner
+    unknown = args.beam_flags
+    if runner != "local":
+        flags = {"flink": flink.FLAGS, "dataflow": dataflow.FLAGS}[runner]
+        _, unknown = parse_options(args.beam_flags, runner, flags)
+    assert not unknown
+
+
+@pytest.mark.parametrize("name", ["train.sbatch", "train-job.yaml"])
+def test_the_torchrun_command_parses(name, tmp_path):
+    from torch.distributed.run import parse_args
+
+    words = COMMANDS[name](name, tmp_path)
+    args = parse_args(words[words.index("torchrun") + 1 :])
+    assert (args.no_python, args.training_script, args.nnodes) == (True, "w2v", "2")
+
+
+def test_images_and_jars_are_of_the_pinned_beam():
+    version = metadata.version("apache-beam")
+    assert f"_sdk:{version} " in (DEPLOY / "Dockerfile").read_text()
+    assert f"<version>{version}</version>" in (ROOT / "tests/runners/pom.xml").read_text()

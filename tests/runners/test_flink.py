@@ -1,0 +1,114 @@
+"""The stages on a real Flink cluster give the local runner's bytes."""
+
+import gzip
+
+import psutil
+import pytest
+
+from tests.helpers import w2v
+from tests.runners.flink_cluster import JVM_FLAGS, FlinkCluster, wait_for
+from tests.runners.runner_helpers import (
+    TERM,
+    beyond_loopback,
+    contents,
+    listening,
+    listening_until_exit,
+    running_w2v,
+    write_corpus,
+)
+
+pytestmark = pytest.mark.flink
+
+UNITS = 6
+PREPARED = ("clean", "dedup", "segment", "count", "vocab", "ids")
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    return write_corpus(tmp_path_factory.mktemp("input"), UNITS)
+
+
+@pytest.fixture(scope="module")
+def local(corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("local")
+    w2v("prepare", *corpus, "-o", folder)
+    w2v("emit", folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    cluster = FlinkCluster(tmp_path_factory.mktemp("flink"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NO_GCE_CHECK", "true")  # Beam's jars include Google's credential search
+        try:
+            cluster.start()
+            yield cluster
+        finally:
+            cluster.stop()
+
+
+@pytest.fixture(scope="module")
+def by_endpoint(cluster):
+    return ["--runner", "flink", f"--job_endpoint={cluster.start_job_server()}", "--parallelism=2"]
+
+
+def test_flink_listens_on_loopback_alone(cluster):
+    addresses = listening(psutil.Process(process.pid) for process in cluster.processes[:3])
+    assert addresses
+    assert not beyond_loopback(addresses)
+
+
+def test_prepare_equals_local_and_uses_both_task_managers(cluster, corpus, local, tmp_path):
+    flags = ["--runner", "flink", "--flink_master", cluster.master, "--job_name=whole"]
+    flags += [f"--flink_job_server_jar={cluster.job_server_jar}"]
+    jvm_flags = [*JVM_FLAGS, cluster.job_server_flag]
+    flags += [f"--job_server_jvm_property={flag}" for flag in jvm_flags]
+    with running_w2v("prepare", *corpus, "-o", tmp_path, *flags) as driver:
+        addresses = listening_until_exit(driver, children=False)  # the child is Beam's Java
+
+    assert contents(tmp_path, PREPARED) == contents(local, PREPARED)
+    assert f"{TERM}\t" in w2v("inspect", tmp_path, "vocab").stdout
+    assert contents(tmp_path, ["dedup"])["dedup"][1]["dropped: exact copy"] == UNITS - 1
+    assert [job["state"] for job in cluster.jobs("whole-")] == ["FINISHED"] * len(PREPARED)
+    subtasks = cluster.subtasks(*cluster.jobs("whole-clean"), "Step 0")
+    shares = {task["taskmanager-id"]: task["metrics"]["read-records"] for task in subtasks}
+    assert shares == dict.fromkeys(cluster.task_managers, UNITS // 2)
+    assert addresses
+    assert not beyond_loopback(addresses)
+    servers = [p for p in psutil.process_iter(["cmdline"]) if "-jar" in (p.info["cmdline"] or ())]
+    assert not [p for p in servers if str(cluster.job_server_jar) in p.info["cmdline"]]
+
+
+def test_losing_a_task_manager_changes_nothing(cluster, by_endpoint, corpus, local, tmp_path):
+    def working_on_dedup():
+        tasks = (t for job in cluster.jobs("kill-dedup") for t in cluster.subtasks(job, "Step 0"))
+        return [task["taskmanager-id"] for task in tasks if task["status"] == "RUNNING"]
+
+    with running_w2v("prepare", *corpus, "-o", tmp_path, *by_endpoint, "--job_name=kill") as driver:
+        victim, *_ = wait_for(lambda: driver.poll() is not None or working_on_dedup())
+        driver.suspend()  # its threads are the workers, so the job cannot end before the kill
+        cluster.kill(victim)
+        cluster.add_task_managers(1)
+        driver.resume()
+    w2v("emit", tmp_path, *by_endpoint)
+
+    (job,) = cluster.jobs("kill-dedup")
+    assert cluster.get(f"jobs/{job['jid']}/exceptions")["exceptionHistory"]["entries"]
+    assert contents(tmp_path, [*PREPARED, "records"]) == contents(local, [*PREPARED, "records"])
+
+
+def test_a_mistake_found_by_a_worker_reads_as_it_does_locally(by_endpoint, tmp_path):
+    bomb = tmp_path / "语料.txt.gz"
+    bomb.write_bytes(gzip.compress(b" " * 2**27))
+    expected = w2v("prepare", bomb, "-o", tmp_path / "local", status=2).stderr
+    flags = [*by_endpoint, "--number_of_execution_retries=0"]  # an option of the Java runner
+    said = w2v("prepare", bomb, "-o", tmp_path / "flink", *flags, status=2).stderr
+    submitted, *rest = said.splitlines()
+    assert "running as job" in submitted
+    assert rest == expected.splitlines()
+
+
+def test_the_job_server_is_asked_about_flags_that_python_does_not_know(by_endpoint, local):
+    said = w2v("emit", local, *by_endpoint, "--max_bundle_sise=1", status=2).stderr
+    assert "Did you mean --max_bundle_size?" in said
