@@ -35,6 +35,16 @@ class Model(NamedTuple):
     path_signs: Tensor
 
 
+class Record(NamedTuple):
+    """One of `CardRecords`, with pointers to its first context word and its first negative."""
+
+    context: tl.tensor
+    left: tl.tensor
+    length: tl.tensor
+    target: tl.tensor
+    negatives: tl.tensor
+
+
 class Shape(NamedTuple):
     """The kernel's compile-time constants."""
 
@@ -87,8 +97,19 @@ def _rate(room: tl.tensor, rows: tl.tensor, alpha: tl.tensor, crowd: tl.tensor) 
 
 
 @triton.jit
-def _context_word(records: CardRecords, first: tl.tensor, left: tl.tensor, at: int) -> tl.tensor:
-    return tl.load(records.words + first + at + (left <= at).to(tl.int32))
+def _record(records: CardRecords, index: int, SHAPE: tl.constexpr) -> Record:
+    return Record(
+        records.words + tl.load(records.firsts + index),
+        tl.load(records.lefts + index),
+        tl.load(records.lengths + index),
+        tl.load(records.targets + index),
+        records.negatives + tl.cast(index, tl.int64) * SHAPE.negatives,
+    )
+
+
+@triton.jit
+def _context_word(record: Record, at: int) -> tl.tensor:
+    return tl.load(record.context + at + (record.left <= at).to(tl.int32))
 
 
 @triton.jit
@@ -101,22 +122,20 @@ def _row_count(model: Model, target: tl.tensor, SHAPE: tl.constexpr) -> tl.tenso
 
 
 @triton.jit
-def _tile(
-    model: Model, records: CardRecords, record: tl.tensor, target: tl.tensor, first_slot: int,
-    SHAPE: tl.constexpr,
-) -> tuple:  # fmt: skip
+def _tile(model: Model, record: Record, first_slot: int, SHAPE: tl.constexpr) -> tuple:
     """Some of a record's output rows and their signs, as columns. Padding is row 0, with sign 0."""
     slots = first_slot + tl.arange(0, SHAPE.tile)[:, None]
     rows, signs = tl.zeros(slots.shape, tl.int32), tl.zeros(slots.shape, tl.float32)
     if SHAPE.negatives > 0:
         is_noise = (slots > 0) & (slots <= SHAPE.negatives)
-        noise = records.negatives + tl.cast(record, tl.int64) * SHAPE.negatives + (slots - 1)
-        rows = tl.where(slots == 0, target, tl.load(noise, is_noise, other=0))
+        noise = tl.load(record.negatives + (slots - 1), is_noise, other=0)
+        rows = tl.where(slots == 0, record.target, noise)
         signs = tl.where(slots == 0, 1.0, tl.where(is_noise, -1.0, 0.0))
         slots -= 1 + SHAPE.negatives
     if SHAPE.hierarchical:
-        steps = tl.load(model.path_offsets + target) + slots
-        on_path = (slots >= 0) & (steps < tl.load(model.path_offsets + target + 1))
+        path = model.path_offsets + record.target
+        steps = tl.load(path) + slots
+        on_path = (slots >= 0) & (steps < tl.load(path + 1))
         rows += tl.load(model.path_nodes + steps, on_path, other=0)
         signs += tl.load(model.path_signs + steps, on_path, other=0.0)
     return rows, signs
@@ -133,20 +152,16 @@ def _score(hidden: tl.tensor, tile: tl.tensor, signs: tl.tensor) -> tuple:
 
 
 @triton.jit
-def _skipgram(
-    model: Model, records: CardRecords, record: tl.tensor, length: tl.tensor, alpha: tl.tensor,
-    SHAPE: tl.constexpr,
-) -> tl.tensor:  # fmt: skip
-    first, left = tl.load(records.firsts + record), tl.load(records.lefts + record)
-    target, crowd, loss = tl.load(records.targets + record), tl.num_programs(0), 0.0
+def _skipgram(model: Model, record: Record, alpha: tl.tensor, SHAPE: tl.constexpr) -> tl.tensor:
+    length, crowd, loss = record.length, tl.num_programs(0), 0.0
     for chunk in range(0, length, CHUNK):
-        for slot in range(0, _row_count(model, target, SHAPE), SHAPE.tile):
-            rows, signs = _tile(model, records, record, target, slot, SHAPE)
+        for slot in range(0, _row_count(model, record.target, SHAPE), SHAPE.tile):
+            rows, signs = _tile(model, record, slot, SHAPE)
             tile = _read(model.outputs, rows, signs != 0, SHAPE)
             rates = _rate(model.output_room, rows, alpha, crowd) * tl.abs(signs)
             pull = tl.zeros(tile.shape, tl.float32)
             for at in range(chunk, tl.minimum(chunk + CHUNK, length)):
-                word = _context_word(records, first, left, at)
+                word = _context_word(record, at)
                 hidden = _read(model.inputs, word, True, SHAPE)
                 rate = _rate(model.input_room, word, alpha, crowd)
                 errors, missed = _score(hidden, tile, signs)
@@ -158,19 +173,15 @@ def _skipgram(
 
 
 @triton.jit
-def _cbow(
-    model: Model, records: CardRecords, record: tl.tensor, length: tl.tensor, alpha: tl.tensor,
-    SHAPE: tl.constexpr,
-) -> tl.tensor:  # fmt: skip
-    first, left = tl.load(records.firsts + record), tl.load(records.lefts + record)
-    target, crowd, loss = tl.load(records.targets + record), tl.num_programs(0), 0.0
+def _cbow(model: Model, record: Record, alpha: tl.tensor, SHAPE: tl.constexpr) -> tl.tensor:
+    length, crowd, loss = record.length, tl.num_programs(0), 0.0
     hidden = tl.zeros((1, SHAPE.columns), tl.float32)
     for at in range(length):
-        hidden += _read(model.inputs, _context_word(records, first, left, at), True, SHAPE)
+        hidden += _read(model.inputs, _context_word(record, at), True, SHAPE)
     hidden /= length
     pull = tl.zeros(hidden.shape, tl.float32)
-    for slot in range(0, _row_count(model, target, SHAPE), SHAPE.tile):
-        rows, signs = _tile(model, records, record, target, slot, SHAPE)
+    for slot in range(0, _row_count(model, record.target, SHAPE), SHAPE.tile):
+        rows, signs = _tile(model, record, slot, SHAPE)
         tile = _read(model.outputs, rows, signs != 0, SHAPE)
         rates = _rate(model.output_room, rows, alpha, crowd) * tl.abs(signs)
         errors, missed = _score(hidden, tile, signs)
@@ -180,7 +191,7 @@ def _cbow(
     # Each word gets the whole error, so a long session weighs more than the counts foretold.
     throng = crowd * tl.maximum(length / USUAL_CONTEXT, 1.0)
     for at in range(length):
-        word = _context_word(records, first, left, at)
+        word = _context_word(record, at)
         _step(model.inputs, word, _rate(model.input_room, word, alpha, throng), pull, SHAPE)
     return loss
 
@@ -195,14 +206,14 @@ def learn_records(
     run = tl.cdiv(stop - start, tl.num_programs(0))
     mine = start + tl.program_id(0) * run
     loss, predictions = tl.zeros((), tl.float64), tl.zeros((), tl.int64)
-    for record in range(mine, tl.minimum(mine + run, stop)):
-        length = tl.load(records.lengths + record)
-        if length > 0:
+    for index in range(mine, tl.minimum(mine + run, stop)):
+        record = _record(records, index, SHAPE)
+        if record.length > 0:
             if SHAPE.cbow:
-                loss += _cbow(model, records, record, length, alpha, SHAPE)
+                loss += _cbow(model, record, alpha, SHAPE)
                 predictions += 1
             else:
-                loss += _skipgram(model, records, record, length, alpha, SHAPE)
-                predictions += length
+                loss += _skipgram(model, record, alpha, SHAPE)
+                predictions += record.length
     tl.atomic_add(totals, loss, sem="relaxed")
     tl.atomic_add(totals + 1, predictions.to(tl.float64), sem="relaxed")
