@@ -16,7 +16,7 @@ from w2v_core.records.stored import StoredDraw
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Engine, Loss
 from w2v_core.train.groups import process_rank
-from w2v_core.train.tables import Tables
+from w2v_core.train.tables import Tables, require_memory
 from w2v_core.train.traffic import row_traffic
 
 
@@ -72,8 +72,12 @@ class AutogradEngine(Engine):
         super().__init__(tables, dataset)
         torch.set_num_threads(threads)
         _, self._ranks = process_rank()
-        # Gloo all-reduces sparse gradients. NCCL does so only in builds with NCCLX.
+        # Gloo all-reduces sparse gradients. NCCL, in torch's released builds, refuses them.
         sparse = self._ranks == 1 or tables.device.type == "cpu"
+        # Adam keeps two moments, and DDP a dense gradient and its bucket.
+        copies = 2 * (self.settings.optimizer == "adam") + 2 * (not sparse)
+        rows = len(tables.inputs) + len(tables.outputs)
+        require_memory(copies * rows, tables.inputs.shape[1], tables.device)
         self.module = Word2VecModule(tables, self.settings, sparse)
         self._model = DistributedDataParallel(self.module) if self._ranks > 1 else self.module
         adam = torch.optim.SparseAdam if sparse else torch.optim.Adam
