@@ -1,0 +1,184 @@
+"""One suite for every engine on every device."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from tests.helpers import planted_sentences, topic_purity
+from tests.train.engine_helpers import (
+    TRITON_DEVICE,
+    as_stored,
+    dataset_of,
+    needs_card,
+    random_sentences,
+    untrained_loss,
+    zipf,
+)
+from w2v_core.config import Settings
+from w2v_core.errors import UserError
+from w2v_core.train.engines import make_engine
+from w2v_core.train.engines.autograd import Word2VecModule
+from w2v_core.train.loop import Observer, train
+from w2v_core.train.tables import Tables
+
+CPU = torch.device("cpu")
+DEVICES = [
+    pytest.param(CPU, id="cpu"),
+    pytest.param(torch.device("cuda:0"), id="cuda", marks=needs_card),
+]
+ENGINES = ["fused", "autograd"]
+MODELS = ["skipgram", "cbow"]
+
+# The CPU kernel is compiled for each of these, so the later tests keep to them.
+USUAL = {"vector_size": 20, "negative": 5}
+TREE = {"vector_size": 16, "hs": True}
+STEPS = {
+    "skipgram": {**USUAL},
+    "skipgram, long contexts": {**USUAL, "window": 0},
+    "skipgram, 15 negatives, frozen": {"vector_size": 33, "negative": 15, "frozen": True},
+    "skipgram, hs": {**TREE, "window": 2, "fixed_window": True},
+    "skipgram, hs and 1 negative": {"vector_size": 3, "hs": True, "negative": 1},
+    "cbow": {**USUAL, "model": "cbow"},
+    "cbow, long contexts": {**USUAL, "model": "cbow", "window": 0},
+    "cbow, 1 negative, frozen": {
+        "vector_size": 300,
+        "negative": 1,
+        "model": "cbow",
+        "frozen": True,
+    },
+    "cbow, hs": {**TREE, "model": "cbow"},
+    "cbow, hs and 15 negatives": {"vector_size": 100, "hs": True, "negative": 15, "model": "cbow"},
+}
+
+
+def triton_engine(tables, dataset, threads):
+    """On the card, or else in Triton's interpreter."""
+    pytest.importorskip("triton")
+    from w2v_core.train.engines.gpu import GpuEngine
+
+    return GpuEngine(tables, dataset, threads)
+
+
+def random_tables(dataset, device, frozen):
+    """Scores of about ±1, so that no term of the gradient vanishes."""
+    tables = Tables.initial(dataset.corpus.counts, dataset.settings, device)
+    generator = torch.Generator().manual_seed(0)
+    for table in tables.weights().values():
+        table.copy_(torch.randn(table.shape, generator=generator) * tables.size**-0.25)
+    every_other = (torch.arange(len(tables.inputs), device=device) % 2).float()
+    return replace(tables, trainable=every_other) if frozen else tables
+
+
+def gradient_step(tables, dataset):
+    """The loss of each prediction, and the direction of steepest descent for each table."""
+    exact = replace(tables, inputs=tables.inputs.double(), outputs=tables.outputs.double())
+    module = Word2VecModule(exact, dataset.settings, sparse=False)
+    records = dataset.open(0, 0).records(range(1))
+    losses = module(*(torch.tensor(column).long() for column in records))
+    losses.sum().backward()
+    return losses.detach(), (-module.inputs.weight.grad, -module.outputs.weight.grad)
+
+
+@pytest.mark.parametrize("case", STEPS)
+@pytest.mark.parametrize(
+    ("make", "engine", "device"),
+    [
+        pytest.param(make_engine, "fused", CPU, id="numba"),
+        pytest.param(triton_engine, "fused", TRITON_DEVICE, id="triton"),
+        pytest.param(make_engine, "autograd", CPU, id="autograd"),
+        pytest.param(make_engine, "autograd", TRITON_DEVICE, id="autograd-cuda", marks=needs_card),
+    ],
+)
+def test_a_step_follows_the_gradient(make, engine, device, case):
+    """Kernels apply one update after another, so they agree to first order in alpha."""
+    alpha, chosen = 2e-5, dict(STEPS[case])
+    frozen = chosen.pop("frozen", False)
+    if chosen.get("window") == 0:
+        sentences = random_sentences(zipf(12), [18, 1])
+    else:  # repeated ids, and a word with no context
+        sentences = [[0, 1, 0, 0, 11], [2], [5, 8]]
+    dataset = dataset_of(sentences, engine=engine, **chosen)
+    # Each count twice the next makes a Huffman tree deeper than a tile.
+    dataset.corpus = replace(dataset.corpus, counts=2 ** np.arange(12)[::-1])
+    before, after = (random_tables(dataset, place, frozen) for place in (CPU, device))
+    losses, directions = gradient_step(before, dataset)
+
+    learner = make(after, dataset, 1)
+    loss = learner.learn(learner.open(0, 0), range(1), alpha)
+
+    assert loss.predictions == len(losses)
+    assert float(loss.total) == pytest.approx(float(losses.sum()), rel=2e-3)
+    pairs = ((before.inputs, after.inputs), (before.outputs, after.outputs))
+    for (old, new), direction in zip(pairs, directions, strict=True):
+        moved = (new.cpu() - old).double() / alpha
+        torch.testing.assert_close(moved, direction, rtol=0.01, atol=0.015 * direction.abs().max())
+        assert not moved[direction == 0].any()  # padding, frozen rows and rows of no record
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    ("chosen", "records"),
+    [
+        pytest.param(USUAL, "live", id="fused"),
+        pytest.param(USUAL, "stored", id="fused-stored"),
+        pytest.param(TREE, "live", id="fused-hs"),
+        pytest.param({**USUAL, "engine": "autograd"}, "live", id="sgd"),
+        pytest.param({**USUAL, "engine": "autograd", "optimizer": "adam"}, "live", id="adam"),
+    ],
+)
+def test_planted_topics_are_recovered(chosen, records, model, device):
+    sentences = planted_sentences(1200)
+    words = sorted({word for sentence in sentences for word in sentence})
+    ids = [np.searchsorted(words, sentence) for sentence in sentences]
+    dataset = dataset_of(ids, shards=3, model=model, epochs=2, **chosen)
+    tables = Tables.initial(dataset.corpus.counts, dataset.settings, device)
+
+    state = train(tables, as_stored(dataset) if records == "stored" else dataset, 1, Observer())
+
+    assert topic_purity(words, tables.weights()["inputs"].numpy(force=True)) > 0.95
+    first, last = state.mean_losses()
+    assert last < first
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    ("weights", "chosen"),
+    [
+        pytest.param([1, 1, 1], USUAL, id="three words"),
+        pytest.param([900] + [1] * 100, USUAL, id="dominant token"),
+        pytest.param([900] + [1] * 100, TREE, id="dominant token, hs"),
+    ],
+)
+def test_busy_rows_do_not_diverge(weights, chosen, model, engine, device):
+    # A card needs enough records in a launch to start all the programs that it is allowed.
+    count = 60 if engine == "autograd" else 20_000 if device.type == "cuda" else 2000
+    sentences = random_sentences(weights, [10] * count)
+    dataset = dataset_of(sentences, model=model, engine=engine, epochs=1, **chosen)
+    tables = Tables.initial(dataset.corpus.counts, dataset.settings, device)
+
+    state = train(tables, dataset, 2 if engine == "fused" else 1, Observer())
+
+    assert state.mean_losses()[-1] < untrained_loss(dataset, tables)
+    assert max(tables.inputs.abs().max(), tables.outputs.abs().max()) < 10
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_tables_that_do_not_fit_are_refused_with_their_size(device):
+    counts = np.broadcast_to(1, 2**27)
+    with pytest.raises(UserError, match=r"16,384\.0 GiB \(268,435,456 rows of 16,384 floats\)"):
+        Tables.initial(counts, Settings.of({"vector_size": 2**14}), device)
+
+
+def test_adam_is_refused_where_its_moments_do_not_fit(monkeypatch):
+    dataset = dataset_of([[0, 1]], engine="autograd", optimizer="adam")
+    tables = Tables.initial(dataset.corpus.counts, dataset.settings, CPU)
+    room_for_one_copy = SimpleNamespace(available=tables.inputs.nbytes + tables.outputs.nbytes)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: room_for_one_copy)
+    with pytest.raises(UserError, match="8 rows of 112 floats"):
+        make_engine(tables, dataset, 1)
