@@ -97,7 +97,7 @@ def _axis(text: str) -> tuple[str, list[Any]]:
 
 def _value(name: str, text: str) -> Any:
     """Text of the wrong type, or for no known setting, stays as it is for `Settings` to refuse."""
-    kind = type(FIELDS[name].default) if name in FIELDS else str
+    kind: type = type(FIELDS[name].default) if name in FIELDS else str
     if kind is bool:
         return {"true": True, "false": False}.get(text.lower(), text)
     with suppress(ValueError):

@@ -10,6 +10,12 @@ from tests.evaluate.commands import QUICK, command, prepared
 from tests.helpers import planted_sentences
 from w2v_core import KeyedVectors
 from w2v_core.errors import UserError
+from w2v_core.plan import Plan
+from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.store.files import Store
+from w2v_core.store.releases import Pointer, publish, release
+from w2v_core.store.run_folder import settings_for
+from w2v_core.train.job import train_folder
 
 HOSTILE = [
     "</script><script>window.hacked=1</script>",
@@ -106,6 +112,15 @@ def test_projector_files_hold_each_word_beside_its_vector(trained, tmp_path):
 def test_a_faulty_request_is_refused(trained, flags, reason):
     with pytest.raises(UserError, match=reason):
         command("report", trained, *flags.split())
+
+
+def test_a_folder_with_releases_reports_the_current_one(planted, tmp_path):
+    command("train", planted, *QUICK)
+    store = Store(planted)
+    newer = release(store, Pointer().next_name)
+    train_folder(Plan.of(PreparedCorpus(store), settings_for(store, {"vector_size": 16})), newer)
+    publish(store, "key", keep=1)
+    assert report(planted, tmp_path / "report.html", "--map-size", 5)[1]["size"] == 16
 
 
 def test_an_untrained_folder_has_no_report(planted):

@@ -66,7 +66,8 @@ class ExperimentLog:
             return None
         if body is None:
             return None
-        return Experiment(**body | {"findings": [Finding(*f) for f in body["findings"].items()]})
+        body["findings"] = [Finding(*finding) for finding in body["findings"].items()]
+        return Experiment(**body)
 
 
 def comparison(experiments: Sequence[Experiment]) -> list[list[str]]:

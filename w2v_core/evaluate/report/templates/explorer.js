@@ -52,16 +52,19 @@ const map = byId("map"), view = { zoom: 1, x: 0, y: 0 };
 let marked = new Set();
 
 const points = data.places.map(([x, y], row) => {
-  const [group, dot, label, tooltip] = ["g", "circle", "text", "title"].map((tag) => document.createElementNS(map.namespaceURI, tag));
+  const [dot, label, tooltip] = ["circle", "text", "title"].map((tag) => document.createElementNS(map.namespaceURI, tag));
   const letters = [...data.words[row]];
   label.textContent = letters.slice(0, LONGEST_LABEL).join("") + (letters.length > LONGEST_LABEL ? "…" : "");
   tooltip.textContent = data.words[row];
   dot.setAttribute("r", 2.5);
-  group.setAttribute("fill", PALETTE[data.colours[row]]);
-  group.onclick = () => lookUp(data.words[row]);
-  group.append(dot, label, tooltip);
-  map.append(group);
-  return { x, y, row, group, label };
+  dot.append(tooltip);
+  for (const shape of [dot, label]) {
+    shape.setAttribute("fill", PALETTE[data.colours[row]]);
+    shape.onclick = () => lookUp(data.words[row]);
+  }
+  map.prepend(dot); // every dot lies under every label
+  map.append(label);
+  return { x, y, row, dot, label };
 });
 for (const point of points) point.width = point.label.getComputedTextLength();
 
@@ -79,8 +82,10 @@ function draw() {
     const boxes = [0, -9, 9].flatMap((lift) =>
       [x + 4, x - 4 - room].map((left) => ({ left, right: left + room + LABEL_GAP, y: y + lift })));
     const box = y > 0 && y < height && boxes.find(isFree);
-    point.group.setAttribute("transform", `translate(${x} ${y})`);
-    point.group.classList.toggle("marked", isMarked);
+    for (const shape of [point.dot, point.label]) {
+      shape.setAttribute("transform", `translate(${x} ${y})`);
+      shape.classList.toggle("marked", isMarked);
+    }
     point.label.style.visibility = box ? "visible" : "hidden";
     if (!box) continue;
     point.label.setAttribute("x", box.left > x ? 4 : -4);
