@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import posixpath
 import re
 import sys
 import tarfile
@@ -59,7 +60,7 @@ class Document:
 
     @property
     def suffix(self) -> str:
-        return PurePosixPath(self.name).suffix
+        return posixpath.splitext(self.name)[1]
 
     @property
     def is_container(self) -> bool:

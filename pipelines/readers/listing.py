@@ -20,6 +20,8 @@ from w2v_core.errors import UserError
 
 RUN_MARKER = "w2v.json"  # what makes a folder the output of a run
 
+READ_AHEAD = 2 * 2**20  # S3's default of 50 MB would be fetched again for each range
+
 Info = dict[str, Any]
 
 
@@ -31,12 +33,17 @@ class SourceFile:
     modified: float  # seconds since the epoch
     skip: str = ""  # why a file that was met in a folder is not read
 
+    @property
+    def name(self) -> str:
+        inner = self.url if self.url.startswith("/") else re.split(r"::|\?", self.url)[0]
+        return posixpath.basename(inner)
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Opens the file, and fails if it is not, from first byte to last, the one listed."""
         fs, path = _locate(self.url)
         try:
-            with fs.open(path, "rb") as stream:
+            with fs.open(path, "rb", block_size=READ_AHEAD) as stream:
                 yield stream
         except PermissionError:
             raise UserError(f"Cannot read {self.url}: permission denied.") from None
@@ -84,13 +91,15 @@ def _expand(given: str) -> Iterator[tuple[Hashable, SourceFile]]:
         found = dict(_files_among(fs, matches, followed=set()))
     except (FileNotFoundError, NotADirectoryError):
         raise UserError(f"{given} does not exist. Check the path.") from None
-    except OSError as error:
+    except Exception as error:  # each file system has its own, such as for missing credentials
         raise UserError(f"Cannot list {given}: {error}") from error
     if not matches:
         raise UserError(f"No file matches {given}. Check the pattern.")
     if path in found and found[path]["type"] != "file":
         raise UserError(f"{given} is a pipe, a device or a broken link. Give a regular file.")
 
+    # In a chain such as zip://*.txt::s3://bucket/a.zip, each file's URL needs the outer links.
+    outer = "".join(given.partition("://")[2].partition("::")[1:])
     runs = tuple(p.removesuffix(RUN_MARKER) for p in found if p.endswith("/" + RUN_MARKER))
     if is_pattern:  # it can match a run's files and miss its marker
         fixed = PurePosixPath(re.split(r"[*?\[]", path)[0] + "x").parents
@@ -103,7 +112,7 @@ def _expand(given: str) -> Iterator[tuple[Hashable, SourceFile]]:
         named_part = posixpath.commonprefix([name + "/", path + "/"]).rfind("/")
         if is_hidden(name[named_part:]):
             skip = HIDDEN
-        file = SourceFile(_url(fs, name), *_identity(info), _modified(info), skip)
+        file = SourceFile(_url(fs, name) + outer, *_identity(info), _modified(info), skip)
         yield (info.get("ino") or file.url, file.size, file.version), file
 
 
@@ -145,7 +154,7 @@ def _url(fs: AbstractFileSystem, path: str) -> str:
 
 
 def _identity(info: Info) -> tuple[int, str]:
-    return info["size"], str(info.get("ETag") or info.get("etag") or _modified(info))
+    return info["size"] or 0, str(info.get("ETag") or info.get("etag") or _modified(info))
 
 
 def _modified(info: Info) -> float:

@@ -21,7 +21,7 @@ def read_unit(unit: Unit, settings: Settings) -> Iterator[Piece]:
             yield SetAside(url, part.file.skip, "")
             continue
         with part.file.open() as stream:
-            for found in unpack(Document(url, url, stream)):
+            for found in unpack(Document(url, part.file.name, stream)):
                 yield from _read(found, part, settings) if isinstance(found, Document) else [found]
 
 

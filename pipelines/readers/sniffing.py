@@ -45,6 +45,7 @@ HTML_START = re.compile(PROLOGUE + r"<(?:!doctype\s+html|html[\s>]|head[\s>])")
 DUMP_START = re.compile(PROLOGUE + r"(?:<doc(?:s|list)>\s*)?<doc[\s>].*?</doc>")
 LONG_DUMP_START = re.compile(r'\s*<doc id="')
 XML_START = re.compile(r"\s*<\?xml\s|" + PROLOGUE.removeprefix("(?is)") + r"<(?:rss|feed)\s", re.S)
+ONE_RECORD = re.compile(r'\s*\{ *"')  # not laid out over several lines, nor in an array
 JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{"])')
 
 
@@ -77,7 +78,7 @@ def _sniff(text: Text, by_suffix: Format | None, settings: Settings) -> Format:
     if by_suffix in (Format.JSON, Format.JSON_LINES) or (not by_suffix and JSON_START.match(head)):
         from pipelines.readers.formats import json, json_lines
 
-        if json_lines.matches(head):
+        if json_lines.matches(head) or (by_suffix is Format.JSON_LINES and ONE_RECORD.match(head)):
             return Format.JSON_LINES
         if json.matches(head):
             return Format.JSON

@@ -18,6 +18,7 @@ from w2v_core.text.decoding import detect_encoding
 UNDECODED = "\uffff"
 codecs.register_error("w2v-mark", lambda error: (UNDECODED, getattr(error, "end")))  # noqa: B009
 
+LEGACY = ("gb18030", "big5hkscs", "cp1252")  # known from statistics alone
 NULS = re.compile("\0+")
 BYTE_ORDERS = {
     "utf-16": {codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-16-le"},
@@ -73,6 +74,8 @@ class Text:
         return self._decode(self._range)
 
     def notes(self) -> Iterator[Note]:
+        if self.encoding in LEGACY:  # no file's name, so that a folder of them makes one note
+            yield Note(f"Some input was read as {self.encoding}. To change that, give --encoding.")
         if self._undecoded:
             yield Note(
                 f"{self.source('has')} {self._undecoded:,} characters that are not "

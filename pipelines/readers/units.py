@@ -1,7 +1,6 @@
 """Plans work units of about equal size, from the input and the settings alone."""
 
 import codecs
-import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -63,7 +62,7 @@ def plan_units(files: Sequence[SourceFile], settings: Settings) -> list[Unit]:
 
 
 def _cost(file: SourceFile) -> int:
-    ratio = PACKING_RATIO if file.url.lower().endswith(PACKED_SUFFIXES) else 1
+    ratio = PACKING_RATIO if file.name.lower().endswith(PACKED_SUFFIXES) else 1
     return OPENING_COST + (0 if file.skip else file.size * ratio)
 
 
@@ -72,13 +71,13 @@ def _ends_a_run(file: SourceFile, cost: int) -> bool:
 
     The folder is left out of the hash so that a corpus is cut the same wherever it lies.
     """
-    draw = xxhash.xxh3_64_intdigest(ascii((posixpath.basename(file.url), file.size)).encode())
+    draw = xxhash.xxh3_64_intdigest(ascii((file.name, file.size)).encode())
     return draw % limits.UNIT_BYTES < cost
 
 
 def _spans(file: SourceFile, settings: Settings) -> Sequence[range | None]:
     with file.open() as stream:
-        document = Document(file.url, file.url, stream)
+        document = Document(file.url, file.name, stream)
         if document.is_container:
             return [None]
         kind, text = open_text(document, settings)
@@ -113,6 +112,6 @@ def _formats(files: Sequence[SourceFile], settings: Settings) -> Iterator[Format
     for file in files:
         if not file.skip:
             with file.open() as stream:
-                for document in unpack(Document(file.url, file.url, stream)):
+                for document in unpack(Document(file.url, file.name, stream)):
                     if isinstance(document, Document):
                         yield open_text(document, settings)[0]

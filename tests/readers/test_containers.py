@@ -87,6 +87,11 @@ def test_archive_members_are_each_read_or_listed(tmp_path):
     ]
 
 
+def test_a_chained_url_picks_members(tmp_path):
+    path = save(tmp_path / "x.zip", zipped({"a.txt": TEXT, "b.log": "left out"}))
+    assert paragraphs(f"zip://*.txt::{path}") == PROSE
+
+
 def test_limits_on_nesting_ratio_and_paths(tmp_path, monkeypatch):
     nested = TEXT.encode()
     for _ in range(limits.MAX_CONTAINER_DEPTH + 1):

@@ -48,6 +48,11 @@ def test_one_bad_byte_costs_one_character(tmp_path, encoding):
     assert "1 character" in notes(path)
 
 
+def test_one_bad_byte_does_not_make_english_a_code_page(tmp_path):
+    english = f"{PROSE[0]} It’s the café. {PROSE[4] * 9}\n".encode() * 20
+    assert "It’s the café" in paragraphs(save(tmp_path / "a.txt", english + b"\xff" + english))[0]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
 def test_a_long_ascii_start_does_not_decide_the_encoding(tmp_path, encoding):
     path = save(tmp_path / "a.txt", "only ascii here\n" * 40_000 + TEXT, encoding)

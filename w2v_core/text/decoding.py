@@ -14,8 +14,10 @@ CANDIDATES = (
     "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
     "gb18030", "big5hkscs", "cp1252",
 )  # fmt: skip
+CATCH_ALL = "cp1252"  # it decodes almost anything, and English words make chardet sure of it
 CONFIDENT = 0.5
 NUL_PADDING = re.compile(rb"(?:\0\0\0\0)+")  # in fours, so that wide encodings stay aligned
+ASCII = bytes(range(128))
 CONTROLS = bytes({*range(32)} - {*b"\t\n\r"})
 
 
@@ -28,14 +30,15 @@ def detect_encoding(sample: bytes) -> str | None:
         encoding, confidence = _guess(printable)
         is_text = confidence >= CONFIDENT and len(printable) >= 0.75 * len(sample)
         return encoding if is_text else None
-    if confidence >= CONFIDENT:
+    if confidence >= CONFIDENT and encoding != CATCH_ALL:
         return encoding
     # One bad byte rules out the true encoding for the sample, but not for its other stretches.
-    votes: dict[str | None, float] = defaultdict(float, {encoding: confidence})
+    votes: dict[str | None, float] = defaultdict(float, {encoding: 0.01})
     longest = min(max(len(sample) // 8, 24), 400)
     for stretch in re.findall(rb"[\x80-\xff][ -\xff]{0,%d}" % longest, sample)[:64]:
-        encoding, confidence = _guess(stretch)
-        votes[encoding] += confidence * len(stretch)
+        vote, confidence = _guess(stretch)
+        if vote != CATCH_ALL or encoding == CATCH_ALL:
+            votes[vote] += confidence * len(stretch.translate(None, ASCII))
     return max(votes, key=votes.__getitem__)
 
 
