@@ -1,7 +1,10 @@
+import shutil
 import uuid
 
 import fsspec
 import pytest
+
+from tests.helpers import planted_sentences, w2v, write_sentences
 
 
 @pytest.fixture(scope="session")
@@ -28,3 +31,17 @@ def bucket(s3_server):
     name = f"test-{uuid.uuid4().hex}"
     fsspec.filesystem("s3").mkdir(name)
     return f"s3://{name}"
+
+
+@pytest.fixture(scope="session")
+def prepared_once(tmp_path_factory):
+    root = tmp_path_factory.mktemp("planted")
+    corpus = write_sentences(root / "corpus.txt", planted_sentences())
+    w2v("prepare", corpus, "-o", root / "run", "--pretokenized", "--records", "live")
+    return root / "run"
+
+
+@pytest.fixture
+def planted_folder(prepared_once, tmp_path):
+    """A run folder of its own, prepared from sentences with planted topics."""
+    return shutil.copytree(prepared_once, tmp_path / "run")

@@ -1,10 +1,17 @@
 """What tests in many folders share."""
 
+import io
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
+
+from pipelines.cli.main import parse
+from w2v_core import KeyedVectors
+from w2v_core.store.files import Store
+from w2v_core.store.manifest import Manifest
 
 W2V = str(Path(sys.executable).with_name("w2v"))
 TOPICS, WORDS_PER_TOPIC = 8, 12
@@ -39,3 +46,27 @@ def topic_purity(words, vectors):
     units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     nearest = np.argsort(-units @ units.T, axis=1)[:, 1:6]
     return (topics[nearest] == topics[:, None]).mean()
+
+
+def call(*args):
+    """Runs a command in this process, which saves loading Beam or torch again. Returns stdout."""
+    parsed = parse(list(map(str, args)))
+    with redirect_stdout(io.StringIO()) as stdout:
+        parsed.main(parsed)
+    return stdout.getvalue()
+
+
+def purity_of(model):
+    vectors = KeyedVectors.load(str(model))
+    return topic_purity(vectors.index_to_key, vectors.vectors)
+
+
+def stage_files(folder, stage):
+    """The checksums of what a stage has committed, in order."""
+    return [file.checksum for file in Manifest.load(Store(folder), stage).files()]
+
+
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)

@@ -258,7 +258,7 @@ def _checked(name: str, value: Any) -> Any:
         raise UserError(f"{flag(name)} must be {expected[kind]}, not {value!r}.")
     if rules["choices"] and value not in rules["choices"]:
         raise UserError(f"{flag(name)} must be one of {', '.join(rules['choices'])}, not {value}.")
-    if kind is float and not math.isfinite(value):
+    if isinstance(value, float) and not math.isfinite(value):
         raise UserError(f"{flag(name)} must be a finite number, not {value}.")
     if kind in (int, float) and not rules["least"] <= value <= rules["most"]:
         bound = (

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import config, types
+from numba import config, njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
@@ -24,6 +24,11 @@ def _target_features() -> str:
 # Wider vectors than the processor's would take two registers each, and spill.
 LANES = 16 if "+avx512f" in _target_features() else 8
 COPY_WIDTH = 8
+
+# Kernels allocate nothing, so they can do without reference counts.
+KERNEL_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+# Inlining is what turns a helper's size arguments into constants, and unrolls its loops.
+inlined = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **KERNEL_OPTIONS)
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
@@ -126,6 +131,7 @@ def _define_operator(python_operator: Any, instruction: str) -> None:
 
 
 _define_operator(operator.add, "fadd")
+_define_operator(operator.iadd, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")

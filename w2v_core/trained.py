@@ -14,8 +14,7 @@ from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest, PartWriter
 from w2v_core.text.rules import TextRules
 from w2v_core.vectors.keyed_vectors import KeyedVectors
-
-UNKNOWN = "<UNK>"
+from w2v_core.vectors.table import UNKNOWN_KEY
 
 
 def word_vectors(inputs: np.ndarray, outputs: np.ndarray, which: str) -> np.ndarray:
@@ -75,5 +74,5 @@ class Trained:
         words, counts = self.vocabulary.words, self.vocabulary.counts
         vectors = KeyedVectors.from_arrays(words, table, counts, self.rules)
         if settings.unk:  # an unknown word is most like the rarest known ones
-            vectors.add_vector(UNKNOWN, table[len(table) * 9 // 10 :].mean(axis=0))
+            vectors.add_vector(UNKNOWN_KEY, table[len(table) * 9 // 10 :].mean(axis=0))
         return vectors

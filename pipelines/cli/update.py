@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pipelines.arrivals import ready_units
 from pipelines.cli.evaluate import add_benchmark_flags
 from pipelines.cli.flags import add_inputs, add_settings, chosen_settings
+from pipelines.cli.publishing import update
 from pipelines.cli.request import Request
 from pipelines.readers import Unit, list_files
-from pipelines.update import update
 from pipelines.workflow import rebuilding_damage
 from w2v_core.config import FIELDS, flag
 from w2v_core.errors import ExitedError, UserError

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from w2v_core.records.batch import Records
 from w2v_core.records.sampler import Draw, read_only
 from w2v_core.records.stored import StoredDraw
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Engine, Loss
-from w2v_core.train.engines.cpu_kernel import Shape, Workspace, compile_kernel
+from w2v_core.train.engines.cpu_kernel import Model, Shape, Workspace, compile_kernel
 from w2v_core.train.tables import Tables
 
 
@@ -26,11 +27,11 @@ class CpuEngine(Engine):
         trainable = (
             np.zeros(0, np.float32) if tables.trainable is None else tables.trainable.numpy()
         )
-        self._model = (tables.inputs.numpy(), tables.outputs.numpy(), trainable, *tables.paths)
+        self._model = Model(tables.inputs.numpy(), tables.outputs.numpy(), trainable, tables.paths)
         self._longest_path = int(np.diff(tables.paths.offsets).max(initial=0))
 
     def learn(self, draw: Draw | StoredDraw, batches: range, alpha: float) -> Loss:
         records = draw.records(batches)
         workspace = Workspace.allocate(self._shape, self._longest_path)
-        total = self._kernel(*self._model, *map(read_only, records), *workspace, np.float32(alpha))
+        total = self._kernel(self._model, Records(*map(read_only, records)), workspace, alpha)
         return Loss(total, len(records.targets if self._shape.cbow else records.context))

@@ -11,33 +11,30 @@ Sizes are compile-time constants, so there is one compiled kernel, cached on dis
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from w2v_core import simd
-from w2v_core.simd import LANES, load, splat, store
+from w2v_core.records.batch import Records
+from w2v_core.simd import LANES, inlined, load, load_tile, splat, store
+from w2v_core.train.engines.cpu_loss import Tally, new_tally, summed, weigh, with_room
+from w2v_core.train.huffman import Paths
 
 # A tile, its gradient and its weights each take a register a row: 32 with AVX-512, else 16.
 WIDEST_TILE = 8 if LANES == 16 else 6
-# The most context words that share a step. More would overshoot on the output rows.
-CHUNK = 16
-PREFETCH_AHEAD = 2  # records
+CHUNK = 16  # the most context words that share a step; more would overshoot on the output rows
+OUTPUTS_AHEAD, INPUTS_AHEAD = 2, 8  # records. A word enters the context before it is the target.
 CACHE_LINE = 16  # floats
-# Each step multiplies a lane of the running product by at most 2, and float32 ends at 2^128.
-STEPS_PER_LOG = 96
 
-Array = np.ndarray
-Tile = tuple[Any, ...]
-u64 = np.uint64
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
-_inlined = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+Rows = tuple[int, ...]  # a tile's offsets in the output table
+u64 = np.uint64  # as an index, it spares the check for a negative one
 
 
 class Shape(NamedTuple):
     size: int
-    stride: int
+    stride: int  # floats from a row to the next
     negatives: int
     hierarchical: bool
     cbow: bool
@@ -52,178 +49,184 @@ class Shape(NamedTuple):
         return math.ceil(rows / math.ceil(rows / WIDEST_TILE))
 
 
+class Model(NamedTuple):
+    inputs: np.ndarray
+    outputs: np.ndarray
+    trainable: np.ndarray  # read only when freezing
+    paths: Paths
+
+
 class Workspace(NamedTuple):
-    rows: Array  # offsets of a record's output rows
-    signs: Array  # theirs, LANES to a tile, and 0 for the rows that pad the last tile
-    weights: Array  # LANES for each input: learning rate times error, for each row of the tile
-    hidden: Array  # CBOW's mean of the context, and its gradient
+    rows: np.ndarray  # offsets of a record's output rows
+    signs: np.ndarray  # theirs, LANES to a tile, and 0 for the rows that pad the last tile
+    weights: np.ndarray  # LANES for each input: its scores against a tile, then its steps
+    mean: np.ndarray  # of CBOW's context
+    error: np.ndarray  # the step that each word of that context takes
 
     @classmethod
     def allocate(cls, shape: Shape, longest_path: int) -> "Workspace":
         tiles = math.ceil((1 + shape.negatives + longest_path) / shape.tile)
-        floats = (tiles * LANES, CHUNK * LANES, 2 * shape.stride)
+        floats = (tiles * LANES, CHUNK * LANES, shape.stride, shape.stride)
         return cls(np.zeros(tiles * shape.tile, np.int64), *map(_aligned_zeros, floats))
 
 
-def _aligned_zeros(floats: int) -> Array:
+def _aligned_zeros(floats: int) -> np.ndarray:
     padded = np.zeros(floats + CACHE_LINE, np.float32)
     return padded[-padded.ctypes.data // 4 % CACHE_LINE :][:floats]
 
 
-@_inlined
-def _weigh(scores: Any, signs: Any, alpha: Any, loss: Tile) -> tuple[Any, Tile]:
-    """The step along each row, `alpha * sign * sigmoid(-margin)`, and the loss brought up to date.
+@cache
+def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float], float]:
+    """A function that trains on a batch of records, and returns their summed loss."""
+    width, negatives, cbow = shape.tile, shape.negatives, shape.cbow
+    tile = tuple(range(width))  # only its length matters, which Numba keeps in the type
 
-    The loss is max(-margin, 0) + log(1 + e^-|margin|). It is kept as a sum of the first terms and
-    a product of the second's arguments, so that one logarithm serves hundreds of scores.
-    """
-    zero, one = splat(0.0), splat(1.0)
-    margins = scores * signs
-    shortfall = simd.maximum(zero, zero - margins)
-    magnitude = simd.maximum(margins, shortfall)
-    decay = simd.exp2(simd.maximum(magnitude * splat(-1 / math.log(2)), splat(-30.0)))
-    errors = simd.where_positive(margins, decay, one) / (one + decay)
-    shortfalls, product = loss
-    product = simd.fma(product, decay * (signs * signs), product)
-    return errors * (signs * alpha), (shortfalls + shortfall, product)
+    def kernel(model: Model, records: Records, work: Workspace, alpha: float) -> float:
+        tally = new_tally(0.0)
+        for slot in range(1 + negatives if negatives else 0):
+            work.signs[_lane_of(slot, width)] = -1 if slot else 1
+        for record in range(len(records.targets)):
+            _prefetch(shape, model, records, record)
+            tiles = _list_outputs(shape, width, model.paths, records, record, work)
+            first, last = u64(records.offsets[record]), u64(records.offsets[record + 1])
+            context = records.context
+            if cbow:
+                tally = _cbow(shape, tile, model, context, first, last, tiles, work, alpha, tally)
+            else:
+                tally = _skipgram(
+                    shape, tile, model, context, first, last, tiles, work, alpha, tally
+                )
+        return summed(tally, width)
+
+    # Numba names compiled code after the function, and two shapes must not share a name.
+    kernel.__qualname__ = "kernel_" + "_".join(str(int(value)) for value in (LANES, *shape))
+    return njit(cache=True, **simd.KERNEL_OPTIONS)(kernel)
 
 
-@_inlined
-def _settle(loss: Tile, lanes: int) -> float:
-    total, product = 0.0, 1.0
-    for lane in range(lanes):
-        total += simd.lane(loss[0], lane)
-        product *= simd.lane(loss[1], lane)
-    return total + math.log(product)
+@inlined
+def _prefetch(shape: Shape, model: Model, records: Records, record: int) -> None:
+    last = len(records.targets) - 1
+    soon, later = u64(min(record + OUTPUTS_AHEAD, last)), u64(min(record + INPUTS_AHEAD, last))
+    _prefetch_row(model.inputs, records.targets[later], shape.stride)
+    if shape.negatives:
+        _prefetch_row(model.outputs, records.targets[soon], shape.stride)
+        for k in range(shape.negatives):
+            _prefetch_row(model.outputs, records.negatives[soon, k], shape.stride)
+    if shape.hierarchical:  # only the nodes near a leaf are rare enough to be out of cache
+        word = u64(records.targets[soon])
+        start, stop = model.paths.offsets[word], model.paths.offsets[word + u64(1)]
+        for step in range(max(start, stop - 4), stop):
+            _prefetch_row(model.outputs, model.paths.nodes[step], shape.stride)
 
 
-@_inlined
-def _prefetch_row(table: Array, row: int, stride: int) -> None:
+@inlined
+def _prefetch_row(table: np.ndarray, row: int, stride: int) -> None:
     for column in range(0, stride, CACHE_LINE):
         simd.prefetch(table, row * stride + column)
 
 
-@cache
-def compile_kernel(shape: Shape) -> Callable[..., float]:
-    """A function that trains on a batch of records and returns their summed loss."""
-    size, stride, each, hierarchical, cbow, freezing = shape
-    width = shape.tile
-    tile_shape = tuple(range(width))
+@inlined
+def _lane_of(slot: int, width: int) -> np.uint64:
+    return u64(slot) // u64(width) * u64(LANES) + u64(slot) % u64(width)
 
-    def kernel(
-        inputs: Array, outputs: Array, trainable: Array,
-        path_offsets: Array, path_nodes: Array, path_signs: Array,
-        context: Array, offsets: Array, targets: Array, negatives: Array,
-        rows: Array, signs: Array, weights: Array, hidden: Array,
-        learning_rate: float,
-    ) -> float:  # fmt: skip
-        alpha, no_loss = splat(learning_rate), (splat(0.0), splat(1.0))
-        total, loss, steps = 0.0, no_loss, 0
-        for slot in range(each + (each > 0)):
-            signs[slot // width * LANES + slot % width] = -1 if slot else 1
 
-        for record in range(len(targets)):
-            ahead = u64(min(record + PREFETCH_AHEAD, len(targets) - 1))
-            _prefetch_row(inputs, targets[u64(min(record + 8, len(targets) - 1))], stride)
-            count = 0
-            if each:
-                _prefetch_row(outputs, targets[ahead], stride)
-                rows[0], count = targets[record] * stride, 1 + each
-                for k in range(each):
-                    _prefetch_row(outputs, negatives[ahead, k], stride)
-                    rows[1 + k] = negatives[record, k] * stride
-            if hierarchical:
-                word = targets[record]
-                for step in range(path_offsets[word], path_offsets[word + 1]):
-                    rows[count] = path_nodes[step] * stride
-                    signs[count // width * LANES + count % width] = path_signs[step]
-                    count += 1
-            while count % width:
-                rows[count], signs[count // width * LANES + count % width] = rows[count - 1], 0
-                count += 1
+@inlined
+def _list_outputs(
+    shape: Shape, width: int, paths: Paths, records: Records, record: int, work: Workspace
+) -> int:
+    """Fills in the record's rows, and the signs that vary. Returns how many tiles they make."""
+    target, count = records.targets[record], 0
+    if shape.negatives:
+        work.rows[0], count = target * shape.stride, 1 + shape.negatives
+        for k in range(shape.negatives):
+            work.rows[1 + k] = records.negatives[record, k] * shape.stride
+    if shape.hierarchical:
+        for step in range(u64(paths.offsets[target]), u64(paths.offsets[target + 1])):
+            work.rows[count] = paths.nodes[step] * shape.stride
+            work.signs[_lane_of(count, width)] = paths.signs[step]
+            count += 1
+    tiles = (count + width - 1) // width
+    for slot in range(count, tiles * width):
+        work.rows[slot], work.signs[_lane_of(slot, width)] = work.rows[count - 1], 0
+    return tiles
 
-            first, last = u64(offsets[record]), u64(offsets[record + 1])
-            if cbow:
-                share = splat(1.0 / (last - first))
-                for column in range(0, size, LANES):
-                    summed = splat(0.0)
-                    for at in range(first, last):
-                        summed += load(inputs, context[at] * stride + column)
-                    store(hidden, column, summed * share)
-                for tile_index in range(count // width):
-                    tile = simd.load_offsets(rows, tile_index * width, tile_shape)
-                    sums = simd.zero_tile(tile)
-                    for column in range(0, size, LANES):
-                        sums = simd.fma_tile(
-                            simd.load_tile(outputs, tile, column), load(hidden, column), sums
-                        )
-                    weight, loss = _weigh(
-                        simd.sum_each(sums), load(signs, tile_index * LANES), alpha, loss
+
+@inlined
+def _scores(outputs: np.ndarray, rows: Rows, data: np.ndarray, start: int, size: int) -> object:
+    """The dot products of `data[start:]` with the rows, a lane each."""
+    sums = simd.zero_tile(rows)
+    for column in range(0, size, LANES):
+        sums = simd.fma_tile(load_tile(outputs, rows, column), load(data, start + column), sums)
+    return simd.sum_each(sums)
+
+
+@inlined
+def _skipgram(
+    shape: Shape, tile: Rows, model: Model, context: np.ndarray, first: int, last: int, tiles: int,
+    work: Workspace, alpha: float, tally: Tally,
+) -> Tally:  # fmt: skip
+    inputs, outputs, weights = model.inputs, model.outputs, work.weights
+    for start in range(first, last, u64(CHUNK)):
+        words = min(u64(CHUNK), last - start)
+        for index in range(tiles):
+            rows = simd.load_offsets(work.rows, index * len(tile), tile)
+            signs = load(work.signs, index * LANES)
+            # Two short loops overlap their iterations better than one long one would.
+            for i in range(words):
+                row = context[start + i] * shape.stride
+                store(weights, i * u64(LANES), _scores(outputs, rows, inputs, row, shape.size))
+            for i in range(words):
+                steps, tally = weigh(load(weights, i * u64(LANES)), signs, splat(alpha), tally)
+                store(weights, i * u64(LANES), steps)
+            for column in range(0, shape.size, LANES):
+                held, gradient = load_tile(outputs, rows, column), simd.zero_tile(rows)
+                for i in range(words):
+                    word = context[start + i]
+                    place = word * shape.stride + column
+                    spread, old = (
+                        simd.splat_tile(weights, i * u64(LANES), rows),
+                        load(inputs, place),
                     )
-                    store(weights, 0, weight)
-                    ws = simd.splat_tile(weights, 0, tile)
-                    for column in range(0, size, LANES):
-                        so_far = load(hidden, stride + column) if tile_index else splat(0.0)
-                        store(
-                            hidden,
-                            stride + column,
-                            simd.combine(ws, simd.load_tile(outputs, tile, column), so_far),
-                        )
-                        simd.add_tile(
-                            outputs,
-                            tile,
-                            column,
-                            simd.fma_tile(ws, load(hidden, column), simd.zero_tile(tile)),
-                        )
-                    steps += 1
-                    if steps > STEPS_PER_LOG:
-                        total, loss, steps = total + _settle(loss, width), no_loss, 0
-                for at in range(first, last):
-                    row = context[at] * stride
-                    for column in range(0, size, LANES):
-                        store(
-                            inputs,
-                            row + column,
-                            load(inputs, row + column) + load(hidden, stride + column),
-                        )
-                continue
-            for start in range(first, last, u64(CHUNK)):
-                stop = min(start + u64(CHUNK), last)
-                for tile_index in range(count // width):
-                    tile = simd.load_offsets(rows, tile_index * width, tile_shape)
-                    sign = load(signs, tile_index * LANES)
-                    for at in range(start, stop):
-                        row = context[at] * stride
-                        sums = simd.zero_tile(tile)
-                        for column in range(0, size, LANES):
-                            sums = simd.fma_tile(
-                                simd.load_tile(outputs, tile, column),
-                                load(inputs, row + column),
-                                sums,
-                            )
-                        store(weights, np.int64(at - start) * LANES, simd.sum_each(sums))
-                    for at in range(start, stop):
-                        weight, loss = _weigh(
-                            load(weights, np.int64(at - start) * LANES), sign, alpha, loss
-                        )
-                        store(weights, np.int64(at - start) * LANES, weight)
-                    for column in range(0, size, LANES):
-                        outs, gradient = simd.load_tile(outputs, tile, column), simd.zero_tile(tile)
-                        for at in range(start, stop):
-                            place = context[at] * stride + column
-                            ws, vector = (
-                                simd.splat_tile(weights, np.int64(at - start) * LANES, tile),
-                                load(inputs, place),
-                            )
-                            gradient = simd.fma_tile(ws, vector, gradient)
-                            store(inputs, place, simd.combine(ws, outs, vector))
-                        simd.add_tile(outputs, tile, column, gradient)
-                    steps += np.int64(stop - start)
-                    if steps > STEPS_PER_LOG:
-                        total, loss, steps = total + _settle(loss, width), no_loss, 0
-        return total + _settle(loss, width)
+                    gradient = simd.fma_tile(spread, old, gradient)
+                    new = simd.combine(spread, held, old)
+                    if shape.freezing:
+                        new = simd.fma(new - old, splat(model.trainable[word]), old)
+                    store(inputs, place, new)
+                simd.add_tile(outputs, rows, column, gradient)
+            tally = with_room(tally, len(tile))
+    return tally
 
-    # Numba names compiled code after the function, and two shapes must not share a name.
-    kernel.__qualname__ = "kernel_" + "_".join(str(int(value)) for value in (LANES, *shape))
-    compiled: Callable[..., float] = njit(cache=True, **_OPTIONS)(kernel)
-    return compiled
+
+@inlined
+def _cbow(
+    shape: Shape, tile: Rows, model: Model, context: np.ndarray, first: int, last: int, tiles: int,
+    work: Workspace, alpha: float, tally: Tally,
+) -> Tally:  # fmt: skip
+    inputs, outputs = model.inputs, model.outputs
+    share = splat(np.float32(1) / np.float32(last - first))
+    for column in range(0, shape.size, LANES):
+        total = splat(0.0)
+        for at in range(first, last):
+            total += load(inputs, context[at] * shape.stride + column)
+        store(work.mean, column, total * share)
+
+    for index in range(tiles):
+        rows = simd.load_offsets(work.rows, index * len(tile), tile)
+        scores = _scores(outputs, rows, work.mean, 0, shape.size)
+        steps, tally = weigh(scores, load(work.signs, index * LANES), splat(alpha), tally)
+        store(work.weights, 0, steps)
+        spread = simd.splat_tile(work.weights, 0, rows)
+        for column in range(0, shape.size, LANES):
+            error = load(work.error, column) if index else splat(0.0)
+            store(work.error, column, simd.combine(spread, load_tile(outputs, rows, column), error))
+            gradient = simd.fma_tile(spread, load(work.mean, column), simd.zero_tile(rows))
+            simd.add_tile(outputs, rows, column, gradient)
+        tally = with_room(tally, len(tile))
+
+    for at in range(first, last):
+        row = context[at] * shape.stride
+        share = splat(model.trainable[context[at]] if shape.freezing else np.float32(1))
+        for column in range(0, shape.size, LANES):
+            error = load(work.error, column)
+            store(inputs, row + column, simd.fma(error, share, load(inputs, row + column)))
+    return tally

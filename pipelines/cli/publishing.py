@@ -1,0 +1,91 @@
+"""One update: take in what has changed, train from the last release, gate, and publish."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pipelines.cli.request import Request
+from pipelines.readers import Unit
+from pipelines.runners.choose import open_job
+from pipelines.stages.prepare import prepare
+from pipelines.trainers import Trainers
+from w2v_core.errors import ExitedError, UserError
+from w2v_core.evaluate.benchmarks import Benchmark
+from w2v_core.evaluate.gate import review
+from w2v_core.export import export
+from w2v_core.plan import Plan
+from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.store.files import Store, fingerprint
+from w2v_core.store.manifest import Manifest
+from w2v_core.store.releases import Pointer, publish, release
+from w2v_core.store.run_folder import remember, settings_for
+from w2v_core.trained import Trained
+from w2v_core.vectors.model_folder import load_model
+
+log = logging.getLogger(__name__)
+
+HELD_BACK = 4  # exit status
+NOTES = "release.json"
+
+
+def update(
+    request: Request, units: list[Unit], benchmarks: Sequence[Benchmark], full: bool
+) -> None:
+    """The caller holds the folder's lock."""
+    store, settings = request.store, request.settings
+    with Trainers(settings.nproc) as trainers:
+        _adopt_run(store, settings.keep)
+        with open_job(store, settings, request.beam_flags, request.inputs) as job:
+            remember(store, settings, request.inputs)
+            prepare(job, units)
+        pointer, plan = Pointer.load(store), Plan.of(PreparedCorpus(store), settings)
+        key = _release_key(plan)
+        if key == pointer.last_key and not full:
+            log.info("update: nothing is new; release %s stays current", pointer.current)
+            return
+        previous = release(store, pointer.current) if pointer.current else None
+        candidate = release(store, pointer.next_name)
+        trainers.carry_out(plan.succeeding(previous, full) if previous else plan, candidate)
+
+    old = load_model(previous / "model") if previous else None
+    notes = review(load_model(candidate / "model"), old, benchmarks, settings)
+    candidate.write_json(NOTES, {"previous": pointer.current, **notes}, durable=True)
+    if notes["objections"]:
+        log.error(
+            "w2v: Release %s is held back, and %s stays current: %s. Look at %s. To publish it "
+            "anyway, raise that limit and run the update again.",
+            *(pointer.next_name, pointer.current, "; ".join(notes["objections"])),
+            f"{candidate.url}/{NOTES}",
+        )
+        raise ExitedError(HELD_BACK)
+    publish(store, key, settings.keep)
+    Manifest("records", [], {}).commit(store)  # what `w2v run` stored is of an older corpus
+    changes = (len(notes.get(name, ())) for name in ("new_words", "lost_words"))
+    log.info(
+        "update: published release %s, with %d new and %d lost words, and a drift of %.3f",
+        *(pointer.next_name, *changes, notes.get("drift", 0)),
+    )
+
+
+def _release_key(plan: Plan) -> str:
+    return fingerprint(plan.key, plan.settings.of_stages("export"))
+
+
+def _adopt_run(store: Store, keep: int) -> None:
+    """Makes what `w2v run` trained the first release, so that its vector space is the one kept."""
+    pointer = Pointer.load(store)
+    if pointer.current or not Manifest.load(store, "train"):
+        return
+    first, trained, settings = (
+        release(store, pointer.next_name),
+        Trained.load(store),
+        settings_for(store, {}),
+    )
+    trained.commit(first)
+    export(first, settings, trained)
+    first.write_json(NOTES, {"previous": None, "words": len(trained.vocabulary)}, durable=True)
+    key = ""
+    with suppress(UserError):  # the folder may have been prepared anew since it was trained
+        plan = Plan.of(PreparedCorpus(store), settings)
+        key = _release_key(plan) if plan.key == trained.key else ""
+    publish(store, key, keep)

@@ -1,0 +1,128 @@
+import shutil
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+from tests.helpers import W2V, call, planted_sentences, purity_of, stage_files, w2v, write_sentences
+from w2v_core import KeyedVectors
+from w2v_core.errors import UserError
+from w2v_core.store.files import Store
+from w2v_core.store.releases import Pointer
+
+
+def update(root, *flags, status=0):
+    return w2v(
+        "update", root / "in", "-o", root / "run", "--settle", 0, *flags, status=status
+    ).stderr
+
+
+def notes(root, number):
+    return Store(root / "run").read_json(f"releases/{number:06}/release.json")
+
+
+def current(root):
+    return Pointer.load(Store(root / "run")).current
+
+
+@pytest.fixture(scope="module")
+def day_one(tmp_path_factory):
+    root = tmp_path_factory.mktemp("day-one")
+    padding = [["%" * 5_000_000]]  # no words, but it makes the file a work unit of its own
+    twice_three = [["t0w0", "slow", f"t0w{i}"] for i in range(3)]
+    write_sentences(root / "in/day1.txt", planted_sentences() + twice_three + padding)
+    update(root)
+    return root
+
+
+@pytest.fixture
+def root(day_one, tmp_path):
+    return shutil.copytree(day_one, tmp_path / "copy")
+
+
+def add_day(root, day):
+    repeats = planted_sentences()[:50]
+    words = [["t0w1", "slow", f"t0w{i}"] for i in range(3)] + [["t1w1", f"new{day}"] * 5]
+    return write_sentences(root / f"in/day{day}.txt", planted_sentences(300, day) + words + repeats)
+
+
+def test_an_update_equals_a_full_run_and_keeps_the_space(root, tmp_path):
+    assert "nothing is new" in update(root)
+    before = KeyedVectors.load(root / "run")
+    add_day(root, 2)
+    update(root)
+    call("prepare", root / "in", "-o", tmp_path / "full")
+    assert stage_files(root / "run", "vocab") == stage_files(tmp_path / "full", "vocab")
+    after = KeyedVectors.load(root / "run")
+    assert after.get_vecattr("slow", "count") == 6
+    assert sorted(notes(root, 2)["new_words"]) == ["new2", "slow"]
+    cosines = [before.get_vector(w, norm=True) @ after.get_vector(w, norm=True) for w in before]
+    assert np.mean(cosines) == pytest.approx(1 - notes(root, 2)["drift"], abs=1e-4)
+    assert np.mean(cosines) > 0.95
+
+    assert call("rollback", root / "run") == "000001\n"
+    assert np.array_equal(KeyedVectors.load(root / "run").vectors, before.vectors)
+    assert "nothing is new" in update(root)  # or the next night would undo the rollback
+    with pytest.raises(UserError, match="no earlier release"):
+        call("rollback", root / "run")
+    with pytest.raises(UserError, match="w2v update"):
+        call("train", root / "run")
+
+
+def test_the_gate_holds_a_release_until_told_otherwise(root):
+    update(root, "--full", "--seed", 7, "--max-drift", 1e-9, status=4)
+    assert current(root) == "000001"
+    assert "train: up to date" in update(root, "--full", "--max-drift", 0.1)
+    assert current(root) == "000002"  # another seed, so it passed only by being aligned
+
+
+def test_the_gate_holds_a_release_whose_score_fell(root):
+    pairs = [f"t0w0\tt{t}w{w}\t{int(t == 0)}" for t in (0, 1) for w in range(1, 12)]
+    (root / "pairs.tsv").write_text("\n".join(pairs))
+    flags = ("--full", "--alpha", 1e-9, "--max-drift", 2, "--pairs", root / "pairs.tsv")
+    assert "pairs:pairs fell" in update(root, *flags, status=4)
+
+
+@pytest.mark.slow
+def test_deleted_and_busy_files_and_retention(root):
+    second = add_day(root, 2)
+    update(root, "--keep", 2)
+    with second.open("a") as grown, add_day(root, 3).open("a"):
+        print("grown " * 9, file=grown, flush=True)
+        log = update(root)
+    assert log.count("still being written") == 2
+    assert "nothing is new" in log  # day 2 stays as it was taken in
+    update(root)
+    assert sorted(notes(root, 3)["new_words"]) == ["grown", "new3"]
+    second.unlink()
+    update(root)
+    assert sorted(notes(root, 4)["lost_words"]) == ["grown", "new2"]
+    assert sorted(path.name for path in (root / "run/releases").iterdir()) == ["000003", "000004"]
+    assert len(list((root / "run/segment").iterdir())) == len(stage_files(root / "run", "segment"))
+
+
+@pytest.mark.slow
+def test_watch_takes_files_as_they_arrive(root):
+    watcher = subprocess.Popen([W2V, "update", root / "in", "-o", root / "run", "--watch", "0.2"])
+    try:
+        for day in (2, 3):
+            add_day(root, day)
+            deadline = time.monotonic() + 120
+            while current(root) != f"{day:06}":
+                assert watcher.poll() is None and time.monotonic() < deadline
+                time.sleep(0.1)
+    finally:
+        watcher.kill()
+    assert "new3" in KeyedVectors.load(root / "run")
+
+
+@pytest.mark.slow
+def test_overlapping_updates_on_s3_follow_a_run(bucket, tmp_path):
+    write_sentences(tmp_path / "in/day1.txt", planted_sentences())
+    w2v("run", tmp_path / "in", "-o", bucket, "--records", "live")
+    write_sentences(tmp_path / "in/day2.txt", planted_sentences(300, 2))
+    rivals = [subprocess.Popen([W2V, "update", "-o", bucket]) for _ in range(2)]
+    assert sorted(rival.wait() for rival in rivals) == [0, 2]
+    assert Pointer.load(Store(bucket)).history == ["000001", "000002"]
+    assert purity_of(bucket) > 0.95

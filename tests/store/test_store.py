@@ -1,0 +1,85 @@
+import json
+import threading
+
+import pytest
+
+from tests.helpers import flip_a_byte
+from w2v_core.errors import DamagedError, UserError
+from w2v_core.store import lock
+from w2v_core.store.files import Store, StoredFile, fingerprint
+from w2v_core.store.manifest import Manifest, PartWriter, finished_parts
+
+
+def test_changes_to_stored_files_are_noticed(tmp_path):
+    store = Store(tmp_path)
+    file = store.write("data", b"0123456789")
+    store.write_json("doc.json", {"numbers": list(range(20))})
+    flip_a_byte(tmp_path / "data")
+    flip_a_byte(tmp_path / "doc.json")
+    with pytest.raises(DamagedError, match="data is damaged"):
+        store.read(file)
+    with pytest.raises(DamagedError, match=r"doc\.json is damaged"):
+        store.read_json("doc.json")
+
+
+@pytest.mark.parametrize("name", ["../secret", "/etc/hostname", "a/../../secret", "..\\secret"])
+def test_a_manifest_cannot_point_outside_its_folder(tmp_path, name):
+    with pytest.raises(DamagedError, match="outside"):
+        Store(tmp_path / "run").read(StoredFile(name, 1, "0"))
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    body = {"format": 99}
+    (tmp_path / "doc.json").write_text(json.dumps(body | {"checksum": fingerprint(body)}))
+    with pytest.raises(UserError, match="Upgrade"):
+        Store(tmp_path).read_json("doc.json")
+
+
+def test_only_finished_parts_count_and_a_commit_clears_only_our_leftovers(tmp_path):
+    store, done, killed = Store(tmp_path), fingerprint(1), fingerprint(2)
+    for key in (killed, done):
+        writer = PartWriter(store, "stage", key)
+        writer.write("bin", b"data")
+    writer.finish()
+    store.write("stage/notes.txt", b"the user's")
+    parts = finished_parts(store, "stage", [done, killed])
+    Manifest("stage", list(parts.values()), {}).commit(store)
+    assert set(store.sizes("stage")) == {f"stage/{done}.bin", "stage/notes.txt"}
+    assert list(finished_parts(store, "stage", [done, killed])) == [done]
+    store.remove(f"stage/{done}.bin")
+    assert finished_parts(store, "stage", [done]) == {}
+
+
+@pytest.fixture
+def short_leases(monkeypatch):
+    monkeypatch.setattr(lock, "RENEW_SECONDS", 0.2)
+
+
+def test_one_of_many_contenders_gets_a_folder_on_s3(bucket, short_leases):
+    outcomes, everyone_tried = [], threading.Barrier(4)
+
+    def contend():
+        try:
+            with lock.locked(Store(bucket)):
+                outcomes.append("held")
+                everyone_tried.wait()
+        except UserError:
+            outcomes.append("refused")
+            everyone_tried.wait()
+
+    with lock.locked(Store(bucket)):
+        pass  # released, so the next holder need not wait
+    threads = [threading.Thread(target=contend) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert sorted(outcomes) == ["held", "refused", "refused", "refused"]
+
+
+def test_the_lease_of_a_killed_command_runs_out(bucket, short_leases, monkeypatch):
+    store = Store(bucket)
+    store.write(".leases/7", b"12")
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 2.0)
+    with lock.locked(store):
+        assert list(store.sizes(".leases")) == [".leases/8"]

@@ -1,0 +1,120 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from w2v_core.config import Settings
+from w2v_core.text.normalize import Normalizer
+from w2v_core.text.rules import TextRules
+from w2v_core.text.tokenize import Tokenizer
+
+SEGMENTERS = ["rjieba", "jieba", "char"]
+
+
+def tokenizer(user_dict=(), stop_words=(), **chosen):
+    return Tokenizer(TextRules(Settings.of(chosen), tuple(user_dict), tuple(stop_words)))
+
+
+def spelt(text, **options):
+    return " | ".join(" ".join(words) for words in tokenizer(**options).sentences(text))
+
+
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [
+        ("我爱<b>北京</b>天安门。你好！", "我 爱 北京 天安门 | 你好"),
+        ("5G isn’t a Café, it's 42 %", "5g isn't a café it's"),
+        ("one<br/>two &amp;nbsp;three&nbsp&nbspfour &lt;p&gt;five", "one two three four five"),
+        ("<script>var a = 1</script>text<!-- hidden -->", "text"),
+        ("if a<b and c>d then", "if a b and c d then"),
+        ("见http://a.cn/b?c=1，再见 www.b.org mail x.y@z.com now", "见 再见 mail now"),
+        ("see https://a.org/b. Next", "see | next"),
+        ("zero\u200bwidth\x00 soft\u00adhyphen\ttab", "zerowidth softhyphen tab"),
+        ("cafÃ© donâ€™t 锟斤拷 \ufffd ok", "café don't ok"),
+        ("ＡＢＣ　ｄｅｆ", "abc def"),
+        ("Mr. J. Smith of the U.S. paid 3.50. Why? So", "mr j smith of the u.s. paid | why | so"),
+        ("iPhone手机5G网络", "iphone 手机 5g 网络"),
+        ("Привет नमस्ते cafe\u0301", "привет नमस्ते café"),
+        ("!!! 123 ---", ""),
+    ],
+)
+def test_default_rules(raw, expected):
+    assert spelt(raw) == expected
+
+
+@pytest.mark.parametrize(
+    ("rule", "raw", "on", "off"),
+    [
+        ("strip_html", "<div>x</div>", "x", "div x div"),
+        ("strip_urls", "x http://y", "x", "x http y"),
+        ("strip_emails", "x a@b.cc", "x", "x a b cc"),
+        ("strip_controls", "a\u200bb", "ab", "a b"),
+        ("strip_mojibake", "cafÃ©", "café", "cafã"),
+        ("fold_width", "ａb", "ab", "ａb"),
+        ("fold_case", "Ab", "ab", "Ab"),
+        ("split_sentences", "one! two", "one | two", "one two"),
+        ("drop_symbols", "a + b", "a b", "a + b"),
+        ("drop_numbers", "a 3.14 b", "a b", "a 3.14 b"),
+    ],
+)
+def test_each_rule_can_be_switched_off(rule, raw, on, off):
+    assert (spelt(raw), spelt(raw, **{rule: False})) == (on, off)
+
+
+@pytest.mark.parametrize(
+    ("raw", "normal"),
+    [
+        ("２０１２年", "2012年"),
+        ("10²", "10²"),
+        ("1½", "1½"),
+        ("①2", "①2"),
+        ("H₂O", "h₂o"),
+        ("⼀", "一"),
+    ],
+)
+def test_folding_never_makes_another_number(raw, normal):
+    assert Normalizer(Settings())(raw) == normal
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.text())
+def test_normalising_twice_changes_nothing(text):
+    normalize = Normalizer(Settings())
+    assert normalize(normalize(text)) == normalize(text)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.text("中国人民ab'.,!。1 \n+"))
+def test_with_nothing_dropped_every_character_is_in_a_token(text):
+    sentences = KEEPS_ALL.sentences(text)
+    assert "".join(map("".join, sentences)) == "".join(text.split())
+    assert all(sentences)
+
+
+KEEPS_ALL = tokenizer(drop_symbols=False, drop_numbers=False)
+
+
+@pytest.mark.parametrize("segmenter", SEGMENTERS)
+def test_user_terms_match_whole_and_never_cut_a_word(segmenter):
+    terms = [
+        "iPhone 15",
+        "C++",
+        "*ST舜船 3 nz",
+        "迈克尔·乔丹 nr",
+        "AI",
+        "魑魅计算",
+        "new york",
+        "A股 5",
+    ]
+    text = "买iPhone 15学C++，*ST舜船和迈克尔·乔丹说魑魅计算，said iPhone 150 abc++ New York 炒Ａ股"
+    (tokens,) = tokenizer(terms, segmenter=segmenter).sentences(text)
+    assert tokens == [
+        *["买", "iphone 15", "学", "c++", "*st舜船", "和", "迈克尔·乔丹", "说", "魑魅计算"],
+        *["said", "iphone", "abc", "new york", "炒", "a股"],
+    ]
+
+
+def test_segmenters_stop_words_and_conversion():
+    assert spelt("我爱北京", segmenter="char") == "我 爱 北 京"
+    assert spelt("我爱北京 The end", stop_words=["我", "THE"]) == "爱 北京 end"
+    assert spelt("漢語軟體", opencc="t2s") == "汉语 软体"
+    assert spelt("漢語軟體", opencc="tw2sp") == "汉语 软件"
