@@ -1,14 +1,18 @@
 import gzip
+import io
 import os
 import pickle
 import subprocess
 import sys
 
 import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from pipelines.readers import list_files, plan_units, read_unit
 from pipelines.readers.listing import SourceFile
+from tests.helpers import w2v
 from tests.readers.reading import PROSE, TEXT, paragraphs, pieces, save, set_aside, units_of
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
@@ -112,3 +116,11 @@ def test_plain_text_loads_no_heavy_library(tmp_path):
     )
     command = [sys.executable, "-c", script, save(tmp_path / "a.txt", TEXT)]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_prepare_reads_from_and_writes_to_s3(bucket):
+    pq.write_table(pa.table({"text": PROSE[:1]}), parquet := io.BytesIO())
+    fsspec.filesystem("s3").pipe(f"{bucket}/in/a.parquet", parquet.getvalue())
+    w2v("prepare", f"{bucket}/in", "-o", f"{bucket}/in/out", "--min-count", 1, "--workers", 1)
+    found = w2v("inspect", f"{bucket}/in/out", "sentences").stdout
+    assert found == "the quick brown fox jumps over the lazy dog twice\n"
