@@ -16,7 +16,7 @@ Lesson = tuple[Future[Any], range, float]  # a draw, some of its batches, their 
 
 class Feed:
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        self.engine = engine
         # Opening a shard takes about a tenth of the time of training on it.
         self._lookahead = 1 + engine.threads // 4
         self._openers = ThreadPoolExecutor(self._lookahead)
@@ -32,7 +32,7 @@ class Feed:
     ) -> list[Loss]:
         """Trains on `spans`, with the learning rate going from one of `alphas` to the other."""
         if not spans:
-            self._engine.idle(sum(alphas) / 2)
+            self.engine.idle(sum(alphas) / 2)
             return []
         lessons, turn = self._lessons(epoch, spans, upcoming, alphas), threading.Lock()
 
@@ -44,9 +44,9 @@ class Feed:
                 if lesson is None:
                     return losses
                 draw, batches, alpha = lesson
-                losses.append(self._engine.learn(draw.result(), batches, alpha))
+                losses.append(self.engine.learn(draw.result(), batches, alpha))
 
-        helpers = [self._learners.submit(learn_until_done) for _ in range(self._engine.threads - 1)]
+        helpers = [self._learners.submit(learn_until_done) for _ in range(self.engine.threads - 1)]
         return learn_until_done() + [loss for helper in helpers for loss in helper.result()]
 
     def _lessons(
@@ -57,11 +57,11 @@ class Feed:
             # One more than the lookahead, since `upcoming` may start with the rest of this shard.
             near = islice(chain(spans[index:], upcoming), self._lookahead + 2)
             self._draws = {
-                key: self._draws.get(key) or self._openers.submit(self._engine.open, *key)
+                key: self._draws.get(key) or self._openers.submit(self.engine.open, *key)
                 for key in dict.fromkeys((epoch, other.shard) for other in near)
             }
-            for start in range(span.start, span.stop, self._engine.stride):
-                batches = range(start, min(start + self._engine.stride, span.stop))
+            for start in range(span.start, span.stop, self.engine.stride):
+                batches = range(start, min(start + self.engine.stride, span.stop))
                 alpha = float(np.interp(done + len(batches) / 2, (0, total), alphas))
                 done += len(batches)
                 yield self._draws[epoch, span.shard], batches, alpha

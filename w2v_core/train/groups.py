@@ -1,4 +1,4 @@
-"""The replicas that train together: torch.distributed ranks, threads within each, or both."""
+"""The processes that train together, through torch.distributed."""
 
 import logging
 import os
@@ -21,46 +21,11 @@ def process_rank() -> tuple[int, int]:
     return (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
 
 
-class Group:
-    """One replica's view of all of them."""
-
-    def __init__(self, thread: int, barrier: threading.Barrier, offers: list[torch.Tensor]) -> None:
-        self.thread, self.barrier, self._offers = thread, barrier, offers
-        process, self._processes = process_rank()
-        self.rank, self.size = process * len(offers) + thread, self._processes * len(offers)
-        self.bytes_reduced = 0
-
-    @classmethod
-    def of_threads(cls, threads: int) -> list["Group"]:
-        barrier, offers = threading.Barrier(threads), [torch.empty(0)] * threads
-        return [cls(thread, barrier, offers) for thread in range(threads)]
-
-    def sum(self, tensor: torch.Tensor) -> torch.Tensor:
-        """Adds up every replica's `tensor`, always in the same order. The argument is used up.
-
-        Threads share the result, so must not change it.
-        """
-        self.bytes_reduced += tensor.nbytes
-        threads = len(self._offers)
-        if threads == 1:
-            return self._across_processes(tensor)
-        self._offers[self.thread] = tensor
-        self.barrier.wait()
-        total, *others = self._offers
-        mine = total.view(-1).tensor_split(threads)[self.thread]
-        for other in others:
-            mine += other.view(-1).tensor_split(threads)[self.thread]
-        self.barrier.wait()
-        if self._processes > 1:
-            if self.thread == 0:
-                self._across_processes(total)
-            self.barrier.wait()
-        return total
-
-    def _across_processes(self, tensor: torch.Tensor) -> torch.Tensor:
-        if self._processes > 1:
-            dist.all_reduce(tensor)
-        return tensor
+def summed(tensor: torch.Tensor) -> torch.Tensor:
+    """Adds up `tensor` over all processes, in place."""
+    if dist.is_initialized():
+        dist.all_reduce(tensor)
+    return tensor
 
 
 @contextmanager

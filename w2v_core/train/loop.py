@@ -1,17 +1,15 @@
-"""The training loop. Every replica runs it, in step with the others.
+"""The training loop. Every process runs it, in step with the others.
 
-An epoch is dealt out in equal shares, and trained in rounds. After a round, replicas merge the
-rows that are due. When all rows have been merged, or there is one replica, the state is
-*settled*: the same everywhere. Only then is loss reported, a checkpoint written or a stop agreed.
+An epoch is dealt out in equal shares, one to each replica of the tables, and trained in rounds.
+After a round, replicas merge the rows that are due. A checkpoint waits until all rows have been
+merged, so that one copy of the tables describes every replica.
 """
 
 import math
-import os
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from copy import deepcopy
-from threading import BrokenBarrierError
+from contextlib import ExitStack, closing
+from itertools import chain
 
 import torch
 
@@ -20,24 +18,26 @@ from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.base import Engine, Loss
 from w2v_core.train.feed import Feed
-from w2v_core.train.groups import Group
+from w2v_core.train.groups import process_rank, summed
 from w2v_core.train.replicas import Merger
 from w2v_core.train.spans import cut, deal, length
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables
 from w2v_core.train.traffic import row_traffic
 
-# Threads wait for each other at the end of a round, for half a batch on average.
+# Threads wait for each other at the end of a round, for half a batch on average, so rounds are as
+# long as these allow.
 LONGEST_ROUND = 64  # calls for each thread
-ROUNDS_PER_EPOCH = 8  # at least, for a loss curve
+REPORTS_PER_EPOCH = 8
+MERGES_PER_EPOCH = int(__import__("os").environ.get("MPE", 128))
 # Untrained tables score log 2 on each row. Healthy training only falls from there.
 DIVERGED = 3 * math.log(2)
 
 
 class Observer:
-    """Watches training from the first replica of a process."""
+    """Follows training. Each hook does nothing unless it is overridden."""
 
-    stop_signal = 0  # set it to stop at the next settled state
+    stop_signal = 0  # set it to stop after a checkpoint
 
     def restore(self, engine: Engine) -> State:
         """Where to start. May load tensors into `engine.state()`."""
@@ -45,7 +45,12 @@ class Observer:
 
     def epoch_began(self, state: State) -> None: ...
 
-    def settled(self, state: State, engine: Engine, stopping: bool) -> None: ...
+    def progressed(self, state: State) -> None: ...
+
+    def wants_checkpoint(self) -> bool:
+        return False
+
+    def checkpoint(self, state: State, engine: Engine) -> None: ...
 
     def epoch_ended(self, state: State, engine: Engine) -> None: ...
 
@@ -57,121 +62,143 @@ def train(tables: Tables, dataset: RecordDataset, threads: int, observer: Observ
         raise UserError("There is nothing to train on: the text has no word of the vocabulary.")
     # Hogwild threads race, so to be deterministic each is a replica with tables of its own.
     replicas = threads if settings.deterministic and settings.engine == "fused" else 1
-    torch.set_num_threads(threads // replicas)
-    first = make_engine(tables, dataset, threads // replicas)
-    state = observer.restore(first)
-    engines = [first, *(make_engine(tables.copy(), dataset, 1) for _ in range(replicas - 1))]
-    leader, *followers = (
-        _Replica(engine, group, deepcopy(state), observer if engine is first else Observer())
-        for engine, group in zip(engines, Group.of_threads(replicas), strict=True)
-    )
-    with ThreadPoolExecutor(replicas) as pool:
-        running = [pool.submit(follower.run) for follower in followers]
-        try:
-            leader.run()
-        except BrokenBarrierError:  # a follower failed, and its error is the one to show
-            errors = (future.exception() for future in running)
-            raise next(e for e in errors if e and not isinstance(e, BrokenBarrierError)) from None
-    if not any(predictions for _, predictions in leader.state.epoch_losses):
+    torch.set_num_threads(1)  # its idle threads would spin on the cores that ours need
+    engines = [make_engine(tables, dataset, threads // replicas)]
+    state = observer.restore(engines[0])
+    engines += [make_engine(tables.copy(), dataset, 1) for _ in range(replicas - 1)]
+    with ExitStack() as stack:
+        feeds = [stack.enter_context(closing(Feed(engine))) for engine in engines]
+        loop = _Loop(feeds, stack.enter_context(ThreadPoolExecutor(threads)), state, observer)
+        while state.epoch < settings.epochs:
+            loop.run_epoch()
+    if not any(predictions for _, predictions in state.epoch_losses):
         raise UserError(
             "There is nothing to train on: no sentence has two words left after --min-count and "
             "--sample. Put a whole sentence or session on each line, or lower those settings."
         )
-    return leader.state
+    return state
 
 
-class _Replica:
-    def __init__(self, engine: Engine, group: Group, state: State, observer: Observer) -> None:
-        self.state, self._engine, self._group, self._observer = state, engine, group, observer
+class _Loop:
+    def __init__(
+        self, feeds: list[Feed], pool: ThreadPoolExecutor, state: State, observer: Observer
+    ) -> None:
+        self._feeds, self._pool, self._state, self._observer = feeds, pool, state, observer
+        self._engine = engine = feeds[0].engine
         self._dataset, self._settings = engine.dataset, engine.settings
-        self._traffic = row_traffic(
-            self._dataset.corpus.counts, self._settings, engine.tables.paths
-        )
+        rank, ranks = process_rank()
+        self._first_share, self._replicas = rank * len(feeds), ranks * len(feeds)
+
         plan = self._dataset.plan(0)
         self._epoch_batches = length(plan)
         self._batch_tokens = sum(map(self._dataset.tokens_in, plan)) / self._epoch_batches
-        self._merger = None
-        calls = self._epoch_batches // (ROUNDS_PER_EPOCH * engine.threads * engine.stride)
-        self._round = engine.threads * engine.stride * min(max(calls, 1), LONGEST_ROUND)
-        if group.size > 1:
+        share = self._epoch_batches // self._replicas
+        self._round = self._batches_within(share // REPORTS_PER_EPOCH, engine.stride)
+        self._rounds_per_report = 1
+        if self._replicas > 1:
+            between_reports = self._round
             self._round = (
-                1
-                if engine.synchronous
-                else engine.threads * engine.stride * int(os.environ.get("ROUND", 1))
+                1 if engine.synchronous else self._batches_within(share // MERGES_PER_EPOCH)
             )
-        if group.size > 1 and not engine.synchronous:
-            self._merger = Merger(
-                engine.tables,
-                self._traffic,
-                group,
-                self._round * self._batch_tokens,
-                self._settings.model == "cbow",
-            )
+            self._rounds_per_report = max(between_reports // self._round, 1)
+
+        self._traffic = row_traffic(
+            self._dataset.corpus.counts, self._settings, engine.tables.paths
+        )
+        self._merger = None
+        if self._replicas > 1 and not engine.synchronous:
+            local, cbow = [feed.engine.tables for feed in feeds], self._settings.model == "cbow"
+            tokens = self._round * self._batch_tokens
+            self._merger = Merger(local, self._traffic, cbow, tokens, pool.map)
         self._losses: list[Loss] = []
         self._clock = time.perf_counter()
 
-    def run(self) -> None:
-        try:
-            with closing(Feed(self._engine)) as feed:
-                while self.state.epoch < self._settings.epochs:
-                    self._run_epoch(feed)
-        except BaseException:
-            self._group.barrier.abort()
-            raise
+    def _batches_within(self, limit: int, stride: int = 1) -> int:
+        """The size of a round that keeps all threads equally busy."""
+        step = self._engine.threads * stride
+        return step * min(max(limit // step, 1), LONGEST_ROUND)
 
-    def _run_epoch(self, feed: Feed) -> None:
-        state, group = self.state, self._group
+    def run_epoch(self) -> None:
+        state = self._state
         if not state.shares:
             state.round, state.shares = 0, [self._dataset.plan(state.epoch)]
             state.epoch_losses.append([0.0, 0.0])
-        if len(state.shares) != group.size:
-            state.shares = deal([span for share in state.shares for span in share], group.size)
-        left = sum(map(length, state.shares))
+        if len(state.shares) != self._replicas:
+            state.shares = deal(list(chain(*state.shares)), self._replicas)
         self._observer.epoch_began(state)
+        left = sum(map(length, state.shares))
         while left:
-            taken, rest = zip(*(cut(share, self._round) for share in state.shares), strict=True)
-            batches = sum(map(length, taken))
-            alphas = self._alpha(left), self._alpha(left - batches)
-            self._losses += feed.teach(state.epoch, taken[group.rank], rest[group.rank], alphas)
-            left -= batches
-            state.shares, state.round, state.alpha = list(rest), state.round + 1, alphas[1]
-            state.tokens += batches * self._batch_tokens
-            effort = sum(alphas) / 2 * batches * self._batch_tokens / group.size
-            if not self._merger or self._merger.merge(
-                state.round, effort, not left, self._epochs_done(left)
-            ):
-                self._settle(left)
+            effort, left = self._train_round(left)
+            is_merged = self._merge(effort, left, everything=not left)
+            if is_merged and self._merger or not left or state.round % self._rounds_per_report == 0:
+                self._report(left, is_merged)
         state.epoch, state.shares = state.epoch + 1, []
         self._observer.epoch_ended(state, self._engine)
 
+    def _train_round(self, left: int) -> tuple[float, int]:
+        """Returns one replica's learning rate times tokens, and the batches left in the epoch."""
+        state = self._state
+        taken, rest = zip(*(cut(share, self._round) for share in state.shares), strict=True)
+        batches = sum(map(length, taken))
+        alphas = self._alpha(left), self._alpha(left - batches)
+
+        def teach(index: int) -> list[Loss]:
+            share = self._first_share + index
+            return self._feeds[index].teach(state.epoch, taken[share], rest[share], alphas)
+
+        others = self._pool.map(teach, range(1, len(self._feeds)))
+        self._losses += teach(0)
+        self._losses += chain.from_iterable(others)
+        state.shares, state.round, state.alpha = list(rest), state.round + 1, alphas[1]
+        state.tokens += batches * self._batch_tokens
+        return sum(alphas) / 2 * batches * self._batch_tokens / self._replicas, left - batches
+
+    def _merge(self, effort: float, left: int, everything: bool) -> bool:
+        """Whether the replicas are now equal."""
+        if self._merger is None:
+            return True
+        is_merged = self._merger.merge(
+            self._state.round, effort, self._epochs_done(left), everything
+        )
+        self._state.bytes_reduced += self._merger.bytes_reduced
+        self._merger.bytes_reduced = 0
+        return is_merged
+
     def _epochs_done(self, batches_left: int) -> float:
-        return self.state.epoch + 1 - batches_left / self._epoch_batches
+        return self._state.epoch + 1 - batches_left / self._epoch_batches
 
     def _alpha(self, batches_left: int) -> float:
         progress = self._epochs_done(batches_left) / self._settings.epochs
         return self._settings.alpha + (self._settings.min_alpha - self._settings.alpha) * progress
 
-    def _settle(self, batches_left: int) -> None:
-        state, signal = self.state, self._observer.stop_signal
+    def _report(self, left: int, is_merged: bool) -> None:
+        """Pools the processes' losses, and their wishes to stop or to write a checkpoint."""
+        state, observer = self._state, self._observer
+        signal = observer.stop_signal
         mine = [float(sum(loss[field] for loss in self._losses)) for field in (0, 1)]
-        mine += [signal, bool(signal)]
+        mine += [signal, bool(signal), observer.wants_checkpoint()]
         shared = torch.tensor(mine, dtype=torch.float64, device=self._engine.tables.device)
-        total, predictions, signals, stopping = self._group.sum(shared).tolist()
+        total, predictions, signals, stopping, wanted = summed(shared).tolist()
         self._losses.clear()
-        if not total <= DIVERGED * self._traffic.rows_scored * predictions:  # or is NaN
-            raise DivergedError(
-                f"Training diverged in epoch {state.epoch + 1}: the mean loss reached "
-                f"{total / predictions:.3g}, and nothing was exported. Lower --alpha, "
-                f"from {self._settings.alpha:g} to {min(self._settings.alpha / 2, 0.025):g}."
-            )
-        state.epoch_losses[-1][0] += total
-        state.epoch_losses[-1][1] += predictions
-        if predictions:
-            state.record(self._epochs_done(batches_left), total / predictions)
+        self._require_sane(total, predictions)
         now = time.perf_counter()
-        state.seconds, self._clock = state.seconds + now - self._clock, now
-        state.bytes_reduced += self._group.bytes_reduced
-        self._group.bytes_reduced = 0
-        self._observer.settled(state, self._engine, bool(stopping))
-        if stopping:
-            raise StoppedError(round(signals / stopping))
+        state.record(self._epochs_done(left), total, predictions, now - self._clock)
+        self._clock = now
+        observer.progressed(state)
+        # A merge out of turn would change the result, so a deterministic run waits for one.
+        if (stopping or wanted) and (is_merged or not self._settings.deterministic):
+            if not is_merged:
+                self._merge(0, left, everything=True)
+            observer.checkpoint(state, self._engine)
+            if stopping:
+                summed(shared)  # a launcher may end every rank once one exits, so wait for rank 0
+                raise StoppedError(round(signals / stopping))
+
+    def _require_sane(self, total: float, predictions: float) -> None:
+        if not total <= DIVERGED * self._traffic.rows_scored * predictions:  # or is NaN
+            alpha = self._settings.alpha
+            raise DivergedError(
+                f"Training diverged in epoch {self._state.epoch + 1}: the mean loss reached "
+                f"{total / predictions:.3g}, and nothing was exported. Lower --alpha, "
+                f"from {alpha:g} to {min(alpha / 2, 0.025):g}."
+            )

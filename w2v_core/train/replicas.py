@@ -1,108 +1,157 @@
-"""Merges the tables of replicas that each train on their own share of the records."""
+"""Merges the tables of replicas that each train on their own share of the records.
+
+Summing the replicas' changes overshoots where each has already reached the optimum; averaging
+them wastes all but one replica's progress elsewhere. Near the optimum, SGD shrinks a row's error
+along a direction by e^-x, where x = learning rate x visits x the loss's curvature there. R replicas
+in turn would have shrunk it by e^-Rx. So the summed change is scaled by
+
+    (1 - e^-Rx) / (R (1 - e^-x)),
+
+which is 1 for small x and 1/R for large. Curvature differs a hundredfold between directions, so
+one factor a row will not do. It is the sigmoid's slope times the second moment of the other table,
+so the scaling is done along that matrix's eigenvectors. docs/distributed.md has the measurements.
+"""
 
 import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from w2v_core.train.groups import Group
+from w2v_core.train.groups import process_rank, summed
 from w2v_core.train.tables import Tables
 from w2v_core.train.traffic import Traffic
 
 K = lambda n, d: float(os.environ.get(n, d))
-SLOPE = K("SLOPE", 0.12)
-PACE = K("PACE", 100)
-POWER = K("POWER", 0.5)
-SAMPLED_ROWS = 1024
-ROWS_AT_ONCE = 2048
+SLOPE = K("SLOPE", 0.15)  # of the sigmoid, which is at most 0.25
+TOKENS_PER_ROW = K(
+    "PACE", 200
+)  # that two replicas each train on for a row merged; more replicas merge more
+SAMPLED_ROWS = 512
+ROWS_AT_ONCE = 2048  # so that a merge's temporaries stay in cache
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+class _Curvature(NamedTuple):
+    values: torch.Tensor
+    axes: torch.Tensor  # in columns
 
 
 @dataclass
-class _Side:
-    table: torch.Tensor
-    base: torch.Tensor
-    stiffness: torch.Tensor
-    periods: np.ndarray
-    sample: torch.Tensor
+class _Block:
+    """Rows of one table, from the busiest to the quietest."""
+
+    base: torch.Tensor  # as they were after their last merge
+    replicas: list[torch.Tensor]
+    facing: str  # the table that their curvature comes from
+    stiffness: torch.Tensor  # x for each unit of effort and of second moment
+    periods: np.ndarray  # rounds between merges: powers of two, so the rows due are a prefix
+    merged_at: torch.Tensor  # the effort at each row's last merge
 
 
 class Merger:
     def __init__(
-        self, tables: Tables, traffic: Traffic, group: Group, round_tokens: float, cbow: bool
+        self,
+        local: Sequence[Tables],
+        traffic: Traffic,
+        cbow: bool,
+        round_tokens: float,
+        spread: Map,
     ) -> None:
-        self._group, base, self._size = group, tables.copy(), tables.size
-        self._sides = []
-        both = np.concatenate([traffic.inputs * traffic.rows_scored, traffic.outputs])
-        roots = both**POWER
-        # rows merged per token = 1 / PACE
-        scale = roots.sum() * PACE / round_tokens
-        self.cycle = int(2 ** np.clip(np.round(np.log2(scale / np.median(roots))), 0, K("CAP", 12)))
-        for table, origin, visits, factor in (
-            (tables.inputs, base.inputs, traffic.inputs, traffic.rows_scored),
-            (tables.outputs, base.outputs, traffic.outputs, 1),
-        ):
-            periods = (
-                2
-                ** np.clip(
-                    np.round(np.log2(scale / (visits * factor) ** POWER)), 0, np.log2(self.cycle)
-                )
-            ).astype(np.int64)
-            sample = np.searchsorted(
-                np.cumsum(visits) / visits.sum(), (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS
-            )
-            if cbow and factor != 1:
-                factor *= K("CB", 0.5)
-            if cbow and table is tables.outputs:
-                factor *= K("CBO", 0.5)
-            stiffness = torch.tensor(
-                visits * factor * SLOPE, dtype=torch.float32, device=tables.device
-            )
-            self._sides.append(
-                _Side(table, origin, stiffness, periods, torch.tensor(sample, device=tables.device))
-            )
-        self._effort = {}
-        self._rows = [
-            {
-                p: torch.tensor(np.flatnonzero(s.periods == p))
-                for p in 2 ** np.arange(int(np.log2(self.cycle)) + 1)
-            }
-            for s in self._sides
-        ]
-        self._effort = dict.fromkeys(self._rows[0], 0.0)
-        self._axes = None
+        """`local` are this process's replicas, and `spread` maps a function over its threads."""
+        base, ranks = local[0].copy(), process_rank()[1]
+        self._local, self._count = local, len(local) * ranks
+        self._spread: Map = spread if ranks == 1 else map  # ranks must reduce in one order
+        visits = {"inputs": traffic.inputs * traffic.rows_scored, "outputs": traffic.outputs}
+        self._samples = {name: _typical_rows(v, base.device) for name, v in visits.items()}
+        periods = _periods(
+            visits, round_tokens * (self._count / 2) ** K("RP", 1.5) / TOKENS_PER_ROW
+        )
+        self._blocks = []
+        for name, facing in (("inputs", "outputs"), ("outputs", "inputs")):
+            slope = SLOPE * (K("CB" + name[0].upper(), 0.5) if cbow else 1)
+            stiffness = torch.tensor(visits[name] * slope, dtype=torch.float32, device=base.device)
+            for start in range(0, len(stiffness), len(base.inputs)):  # words, then Huffman nodes
+                rows = slice(start, start + len(base.inputs))
+                rising = np.minimum.accumulate(periods[name][rows][::-1])[::-1].copy()
+                replicas = [getattr(tables, name)[rows] for tables in local]
+                block = getattr(base, name)[rows], replicas, facing, stiffness[rows], rising
+                self._blocks.append(_Block(*block, torch.zeros_like(stiffness[rows])))
+        self._cycle = max(int(block.periods[-1]) for block in self._blocks)
+        self._curvatures: dict[str, _Curvature] = {}
+        self._effort = self._measured_at = 0.0
+        self.bytes_reduced = 0
 
-    def merge(self, round_number: int, effort: float, everything: bool, progress: float) -> bool:
-        for period in self._effort:
-            self._effort[period] += effort
-        boost = 2 ** int(np.clip(np.log2(K("WARM", 1e-9) / max(progress, 1e-9)), 0, K("BOOST", 4)))
-        due = [p for p in self._effort if everything or round_number % max(p // boost, 1) == 0]
-        if not due:
+    def merge(self, round_number: int, effort: float, progress: float, everything: bool) -> bool:
+        """Merges the rows that are due, and says whether that was all of them.
+
+        `effort` is the learning rate times the tokens of one replica in this round. `progress`
+        grows with training, from 0.
+        """
+        self._effort += effort
+        due = self._cycle if everything else round_number & -round_number
+        due = int(due * np.clip(K("WARM", 0) / progress, 1, K("BOOST", 8)))
+        if not self._curvatures or progress > 1.1 * self._measured_at or due >= self._cycle:
+            self._curvatures = {name: self._curvature(name) for name in self._samples}
+            self._measured_at = progress
+        pieces = [
+            (block, slice(start, min(start + ROWS_AT_ONCE, stop)))
+            for block in self._blocks
+            for stop in [int(np.searchsorted(block.periods, due, "right"))]
+            for start in range(0, stop, ROWS_AT_ONCE)
+        ]
+        self.bytes_reduced += sum(self._spread(self._merge_rows, pieces))
+        if due < self._cycle:
             return False
-        if self._axes is None or len(due) > K("AX", 3):
-            self._axes = []
-            for side in self._sides[::-1]:
-                rows = side.table[side.sample]
-                moment = self._group.sum(rows.T @ rows) / (SAMPLED_ROWS * self._group.size)
-                values, axes = torch.linalg.eigh(moment.nan_to_num())
-                if K("ISO", 0):
-                    values[:] = values.max() * K("ISO", 0)
-                self._axes.append((values.clamp(min=1e-6), axes))
-        for side, rows_of, (values, axes) in zip(self._sides, self._rows, self._axes):
-            rows = torch.cat([rows_of[p] for p in due])
-            strain = torch.cat([side.stiffness[rows_of[p]] * self._effort[p] for p in due])
-            for part, load in zip(rows.split(ROWS_AT_ONCE), strain.split(ROWS_AT_ONCE)):
-                if not len(part):
-                    continue
-                base = side.base.index_select(0, part)
-                total = self._group.sum(side.table.index_select(0, part).sub_(base))
-                rate = torch.outer(load, -values).clamp_(-30, -1e-6)
-                R = self._group.size
-                gain = torch.expm1(rate * R).div_(torch.expm1(rate).mul_(R))
-                base.addmm_((total @ axes).mul_(gain), axes.T)
-                base[:, self._size :] = 0
-                side.base.index_copy_(0, part, base)
-                side.table.index_copy_(0, part, base)
-        for p in due:
-            self._effort[p] = 0.0
-        return len(due) == len(self._effort)
+        # Nothing is carried past a full merge, so a run that resumes there does just the same.
+        self._curvatures, self._effort = {}, 0.0
+        for block in self._blocks:
+            block.merged_at.zero_()
+        return True
+
+    def _curvature(self, name: str) -> _Curvature:
+        rows = torch.cat([getattr(tables, name)[self._samples[name]] for tables in self._local])
+        rows = rows[:, : self._local[0].size]
+        moment = summed(rows.T @ rows) / (SAMPLED_ROWS * self._count)
+        values, axes = torch.linalg.eigh(moment.nan_to_num(0, 0, 0))  # the loss reports divergence
+        return _Curvature(values, axes)
+
+    def _merge_rows(self, piece: tuple[_Block, slice]) -> int:
+        block, rows = piece
+        values, axes = self._curvatures[block.facing]
+        base, *replicas = (table[rows, : len(axes)] for table in (block.base, *block.replicas))
+        change = replicas[0] - base
+        for replica in replicas[1:]:
+            change.add_(replica).sub_(base)
+        exposure = block.stiffness[rows] * (self._effort - block.merged_at[rows])
+        x = torch.outer(exposure, values).clamp_(1e-6, 20)
+        gain = torch.expm1(x * -self._count).div_(x.neg_().expm1_())
+        base.addmm_((summed(change) @ axes).mul_(gain), axes.T, alpha=1 / self._count)
+        for replica in replicas:
+            replica.copy_(base)
+        block.merged_at[rows] = self._effort
+        return change.nbytes
+
+
+def _typical_rows(visits: np.ndarray, device: torch.device) -> torch.Tensor:
+    """Rows picked in proportion to their visits."""
+    quantiles = (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS
+    return torch.tensor(np.searchsorted(np.cumsum(visits) / visits.sum(), quantiles), device=device)
+
+
+def _periods(visits: dict[str, np.ndarray], rows_a_round: float) -> dict[str, np.ndarray]:
+    """Periods that go with 1/sqrt(visits) leave the fewest stale visits for the rows sent.
+
+    By the time that a rare row is due it has nearly always been touched, so no list of touched
+    rows has to be agreed on.
+    """
+    roots = {name: np.sqrt(np.maximum(count, 1e-15)) for name, count in visits.items()}
+    pooled = np.concatenate(list(roots.values()))
+    scale = pooled.sum() / rows_a_round
+    return {
+        name: 2 ** np.log2(scale / root.clip(min=np.median(pooled))).round().clip(min=0).astype(int)
+        for name, root in roots.items()
+    }

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from w2v_core.train.spans import Span
 
-CURVE_STEP = 0.02  # epochs
+CURVE_STEP = 0.02  # epochs; nearer points could not be told apart
 
 
 @dataclass
@@ -28,10 +28,13 @@ class State:
         shares = [[Span(*span) for span in share] for share in body["shares"]]
         return cls(**body | {"shares": shares})
 
-    def record(self, epochs_done: float, mean_loss: float) -> None:
-        """Adds a point to the curve, unless it is too near the last one to be seen."""
-        if not self.curve or epochs_done - self.curve[-1][0] >= CURVE_STEP:
-            self.curve.append([epochs_done, self.alpha, mean_loss])
+    def record(self, epochs_done: float, loss: float, predictions: float, seconds: float) -> None:
+        """Takes in what has been trained since the last call."""
+        self.seconds += seconds
+        self.epoch_losses[-1][0] += loss
+        self.epoch_losses[-1][1] += predictions
+        if predictions and (not self.curve or epochs_done - self.curve[-1][0] >= CURVE_STEP):
+            self.curve.append([epochs_done, self.alpha, loss / predictions])
 
     def mean_losses(self) -> list[float]:
         return [total / max(predictions, 1) for total, predictions in self.epoch_losses]

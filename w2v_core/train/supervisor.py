@@ -40,7 +40,7 @@ class Supervisor(Observer):
 
     @contextmanager
     def in_charge(self) -> Iterator[None]:
-        """Turns Ctrl-C and SIGTERM into a request to stop at the next settled state."""
+        """Turns Ctrl-C and SIGTERM into a request to write a checkpoint and stop."""
         stops = (signal.SIGINT, signal.SIGTERM)
         previous = [signal.signal(number, self._request_stop) for number in stops]
         try:
@@ -70,23 +70,27 @@ class Supervisor(Observer):
         )
         return state
 
-    def settled(self, state: State, engine: Engine, stopping: bool) -> None:
-        if not self._leads:
-            return
+    def progressed(self, state: State) -> None:
         self._bar.set_description_str(f"epoch {state.epoch + 1}/{self._settings.epochs}", False)
         self._bar.set_postfix_str(
             f"alpha {state.alpha:.4f}, loss {state.mean_losses()[-1]:.4f}", False
         )
         self._bar.update(int(state.tokens) - self._bar.n)
-        started = time.monotonic()
-        if self._bar.disable and started - self._logged > LOG_SECONDS:
+        if self._bar.disable and time.monotonic() - self._logged > LOG_SECONDS:
             self._log(state, state.epoch + 1)
-        if stopping or started >= self._checkpoint_due:
-            self._checkpoints.save(state, engine.state())
-            affordable = (time.monotonic() - started) / CHECKPOINT_SHARE
-            interval = max(self._settings.checkpoint_every, affordable)
-            interval = self._settings.with_defaults(checkpoint_every=interval).checkpoint_every
-            self._checkpoint_due = time.monotonic() + interval
+
+    def wants_checkpoint(self) -> bool:
+        return self._leads and time.monotonic() >= self._checkpoint_due
+
+    def checkpoint(self, state: State, engine: Engine) -> None:
+        if not self._leads:
+            return
+        started = time.monotonic()
+        self._checkpoints.save(state, engine.state())
+        affordable = (time.monotonic() - started) / CHECKPOINT_SHARE
+        interval = max(self._settings.checkpoint_every, affordable)
+        interval = self._settings.with_defaults(checkpoint_every=interval).checkpoint_every
+        self._checkpoint_due = time.monotonic() + interval
 
     def epoch_ended(self, state: State, engine: Engine) -> None:
         if not self._leads:

@@ -54,6 +54,7 @@ class Model(NamedTuple):
     outputs: np.ndarray
     trainable: np.ndarray  # read only when freezing
     paths: Paths
+    chunk: int  # context words that share a step, up to CHUNK
 
 
 class Workspace(NamedTuple):
@@ -166,8 +167,8 @@ def _skipgram(
     work: Workspace, alpha: float, tally: Tally,
 ) -> Tally:  # fmt: skip
     inputs, outputs, weights = model.inputs, model.outputs, work.weights
-    for start in range(first, last, u64(CHUNK)):
-        words = min(u64(CHUNK), last - start)
+    for start in range(first, last, u64(model.chunk)):
+        words = min(u64(model.chunk), last - start)
         for index in range(tiles):
             rows = simd.load_offsets(work.rows, index * len(tile), tile)
             signs = load(work.signs, index * LANES)

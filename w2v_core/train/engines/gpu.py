@@ -40,9 +40,8 @@ class GpuEngine(Engine):
         if device.type == "cuda":
             warps = WARPS_PER_SM * torch.cuda.get_device_properties(device).multi_processor_count
             self.programs = min(self.programs, warps // self._shape.warps)
-        if process_rank()[1] == 1:  # replicas merge between calls, and must do so often
-            batches = int(dataset.batch_counts.sum())
-            self.stride = min(max(batches // STEPS_PER_EPOCH, 1), LONGEST_STRIDE)
+        share = int(dataset.batch_counts.sum()) // process_rank()[1]
+        self.stride = min(max(share // STEPS_PER_EPOCH, 1), LONGEST_STRIDE)
         self._sampler = None if dataset.stored else CardSampler(dataset, device)
         self._loader = Loader(device, min(threads, MOST_LOADERS))
 
