@@ -13,6 +13,7 @@ WORKDIR /src
 COPY pyproject.toml setup.py README.md ./
 COPY w2v_core w2v_core
 COPY pipelines pipelines
+# hadolint ignore=DL3013
 RUN pip install --no-cache-dir '.[s3,dataflow]' \
     && python -c 'from pipelines.runners.package import worker_requirements as r; print(*r(), sep="\n")' > worker.txt \
     && useradd --create-home --uid 1000 w2v

@@ -3,9 +3,10 @@
 Beam's own version listens on every interface, and runs code for whoever connects.
 """
 
+import io
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 
 import grpc
 from apache_beam.options.pipeline_options import PipelineOptions, PortableOptions
@@ -24,6 +25,8 @@ def loopback_workers(options: PipelineOptions) -> Iterator[None]:
     portable = options.view_as(PortableOptions)
     portable.environment_type, portable.environment_config = "EXTERNAL", f"127.0.0.1:{port}"
     try:
-        yield
+        # A worker prints each failure's traceback, which the job's own report repeats.
+        with redirect_stderr(io.StringIO()):
+            yield
     finally:
         server.stop(grace=1).wait()

@@ -28,6 +28,7 @@ CONFIG = {
     "rest.bind-address": "127.0.0.1",
     "taskmanager.numberOfTaskSlots": 1,
     "heartbeat.interval": "1s",  # a dead task manager is noticed at the second failed beat
+    "blob.service.cleanup.interval": 5,  # seconds for which a finished job's jars stay on disk
     "web.refresh-interval": "100ms",
     "metrics.fetcher.update-interval": "100ms",
     # Flink's start scripts, which PyPI's jars come without, would derive these.
@@ -64,11 +65,7 @@ class FlinkCluster:
         self.master = f"127.0.0.1:{(port := free_port())}"
         lib = JARS / "pypi" / "pyflink" / "lib"
         assert lib.exists(), "run `make test-flink`, which fetches the jars"
-        (self._runner_jar,) = JARS.glob("beam/beam-runners-flink-*")
-        beam = sorted({*JARS.glob("beam/*")} - {self._runner_jar})
-        self._libraries = [*lib.glob("flink-dist*"), *lib.glob("log4j*"), *beam]
-        # A job server uploads its class path with every job: 240 MB that this cluster has already.
-        self.job_server_flag = f"-Xbootclasspath/a:{os.pathsep.join(map(str, self._libraries))}"
+        self._flink_jars = [*lib.glob("flink-dist*"), *lib.glob("log4j*")]
         own = {"rest.port": port, "jobmanager.rpc.port": free_port(), "io.tmp.dirs": folder}
         lines = (f"{key}: {value}\n" for key, value in (CONFIG | own).items())
         (folder / "config.yaml").write_text("".join(lines))
@@ -90,7 +87,7 @@ class FlinkCluster:
         port = free_port()
         ports = ["--job-port", port, "--artifact-port", 0, "--expansion-port", 0]
         where = ["--flink-master", self.master, "--artifacts-dir", self.folder / "artifacts"]
-        self._java("job-server", self.job_server_flag, "-jar", self.job_server_jar, *where, *ports)
+        self._java("job-server", "-jar", self.job_server_jar, *where, *ports)
         return f"localhost:{port}"
 
     def kill(self, task_manager):
@@ -131,13 +128,14 @@ class FlinkCluster:
         return self.processes[-1]
 
     def _flink(self, name, main_class, *flags):
-        class_path = os.pathsep.join(map(str, [*self._libraries, self._runner_jar]))
+        class_path = os.pathsep.join(map(str, self._flink_jars))
         return self._java(name, "-cp", class_path, main_class, "--configDir", self.folder, *flags)
 
     def _write_job_server_jar(self):
-        """Stands for Beam's fat jar, which has the same main class."""
+        """Stands for Beam's fat jar, with the same main class and libraries."""
         path = self.folder / "job-server.jar"
+        class_path = "\n  ".join(jar.as_uri() for jar in sorted(JARS.glob("beam/*.jar")))
         with zipfile.ZipFile(path, "w") as jar:
-            manifest = f"Main-Class: {JOB_SERVER}\nClass-Path: {self._runner_jar.as_uri()}\n"
+            manifest = f"Main-Class: {JOB_SERVER}\nClass-Path: {class_path}\n"
             jar.writestr("META-INF/MANIFEST.MF", manifest)
         return path

@@ -1,6 +1,7 @@
 """The stages on a real Flink cluster give the local runner's bytes."""
 
 import gzip
+import time
 
 import psutil
 import pytest
@@ -62,8 +63,7 @@ def test_flink_listens_on_loopback_alone(cluster):
 def test_prepare_equals_local_and_uses_both_task_managers(cluster, corpus, local, tmp_path):
     flags = ["--runner", "flink", "--flink_master", cluster.master, "--job_name=whole"]
     flags += [f"--flink_job_server_jar={cluster.job_server_jar}"]
-    jvm_flags = [*JVM_FLAGS, cluster.job_server_flag]
-    flags += [f"--job_server_jvm_property={flag}" for flag in jvm_flags]
+    flags += [f"--job_server_jvm_property={flag}" for flag in JVM_FLAGS]
     with running_w2v("prepare", *corpus, "-o", tmp_path, *flags) as driver:
         addresses = listening_until_exit(driver, children=False)  # the child is Beam's Java
 
@@ -76,18 +76,27 @@ def test_prepare_equals_local_and_uses_both_task_managers(cluster, corpus, local
     assert shares == dict.fromkeys(cluster.task_managers, UNITS // 2)
     assert addresses
     assert not beyond_loopback(addresses)
-    servers = [p for p in psutil.process_iter(["cmdline"]) if "-jar" in (p.info["cmdline"] or ())]
-    assert not [p for p in servers if str(cluster.job_server_jar) in p.info["cmdline"]]
+    commands = (p.info["cmdline"] or () for p in psutil.process_iter(["cmdline"]))
+    servers = [command for command in commands if str(cluster.job_server_jar) in command]
+    assert all(str(cluster.folder / "artifacts") in command for command in servers)  # only ours
 
 
 def test_losing_a_task_manager_changes_nothing(cluster, by_endpoint, corpus, local, tmp_path):
-    def working_on_dedup():
-        tasks = (t for job in cluster.jobs("kill-dedup") for t in cluster.subtasks(job, "Step 0"))
+    def dedup_jobs():
+        assert driver.poll() is None
+        return cluster.jobs("kill-dedup")
+
+    def busy_after_a_moment():
+        """The driver's threads are the workers. Paused, they cannot end the job before the kill."""
+        driver.resume()
+        time.sleep(0.03)
+        driver.suspend()
+        tasks = cluster.subtasks(*dedup_jobs(), "Step 0")
         return [task["taskmanager-id"] for task in tasks if task["status"] == "RUNNING"]
 
     with running_w2v("prepare", *corpus, "-o", tmp_path, *by_endpoint, "--job_name=kill") as driver:
-        victim, *_ = wait_for(lambda: driver.poll() is not None or working_on_dedup())
-        driver.suspend()  # its threads are the workers, so the job cannot end before the kill
+        wait_for(dedup_jobs)
+        victim, *_ = wait_for(busy_after_a_moment)
         cluster.kill(victim)
         cluster.add_task_managers(1)
         driver.resume()

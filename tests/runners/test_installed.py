@@ -61,9 +61,12 @@ class Environment:
 
     def link(self, requirements):
         for distribution in closure(requirements):
-            for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
-                if not (self._linked / name).exists():
-                    (self._linked / name).symlink_to(distribution.locate_file(name))
+            # `google` is one folder for many distributions, so its files are linked one by one.
+            names = {str(f) if f.parts[0] == "google" else f.parts[0] for f in distribution.files}
+            for name in names - {"..", "__pycache__"}:
+                if not (link := self._linked / name).is_symlink():
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(distribution.locate_file(name))
 
     def pip(self, *arguments):
         return self.run(sys.executable, "-m", "pip", "--python", self.python, *arguments)
@@ -148,7 +151,7 @@ def test_a_dry_run_builds_the_job_and_contacts_nobody(with_extra, tmp_path):
     assert (job["project"], job["region"]) == ("a-project", "a-region")
     python = "{}.{}".format(*sys.version_info)
     assert job["image"].endswith(f"beam_python{python}_sdk:{metadata.version('apache-beam')}")
-    assert job["staged"] == [f"w2v-{PROJECT['version']}-py3-none-any.whl", "extra_packages.txt"]
+    assert {*job["staged"]} == {f"w2v-{PROJECT['version']}-py3-none-any.whl", "extra_packages.txt"}
     names = {Requirement(pin).name for pin in job["requirements"]}
     assert {"gcsfs", "rjieba"} <= names
     assert "torch" not in names
