@@ -37,7 +37,7 @@ def _open_runner(
     if settings.runner == "flink":
         from pipelines.runners.flink import open_flink
 
-        return open_flink(beam_flags, [*inputs, store.url])
+        return open_flink(beam_flags, store, inputs)
     from pipelines.runners.dataflow import open_dataflow
 
-    return open_dataflow(beam_flags, [*inputs, store.url])
+    return open_dataflow(beam_flags, store, inputs)

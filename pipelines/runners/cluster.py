@@ -14,10 +14,11 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions
 from apache_beam.runners.runner import PipelineResult, PipelineRunner
 
-from pipelines.runners.relay import call_relaying, relayed_error
+from pipelines.runners.relay import Relay
 from pipelines.runners.transform import Stage
 from pipelines.stages.stage import Flow
 from w2v_core.errors import UserError
+from w2v_core.store.files import Store
 
 log = logging.getLogger(__name__)
 
@@ -26,15 +27,17 @@ log = logging.getLogger(__name__)
 class ClusterRunner:
     runner: PipelineRunner
     options: PipelineOptions
+    store: Store
     submitted: Callable[[PipelineResult], None] = lambda _: None
 
     def run(self, stage: str, flow: Flow) -> int:
         options = copy.deepcopy(self.options)
         naming = options.view_as(GoogleCloudOptions)  # where Beam keeps every runner's job name
         naming.job_name = _job_name(naming.job_name or "w2v", stage)
+        relay = Relay(self.store)
         try:
             pipeline = beam.Pipeline(self.runner, options)
-            pipeline | Stage(stage, flow, lambda call: beam.FlatMap(partial(call_relaying, call)))
+            pipeline | Stage(stage, flow, lambda call: beam.FlatMap(partial(relay.call, call)))
             result = pipeline.run()
         except UserError:
             raise
@@ -42,7 +45,7 @@ class ClusterRunner:
             raise UserError(f"Cannot submit the {stage} stage: {error}") from error
         self.submitted(result)
         log.info("%s: running as job %s", stage, naming.job_name)
-        _wait(result, naming.job_name)
+        _wait(result, naming.job_name, relay)
         return 0  # the cluster's own console shows the bytes shuffled
 
 
@@ -50,7 +53,7 @@ def _job_name(prefix: str, stage: str) -> str:
     return f"{prefix}-{re.sub('[^a-z0-9]+', '-', stage)}-{uuid.uuid4().hex[:6]}"
 
 
-def _wait(result: Any, name: str) -> None:
+def _wait(result: Any, name: str, relay: Relay) -> None:
     try:
         result.wait_until_finish()
     except KeyboardInterrupt:
@@ -59,10 +62,11 @@ def _wait(result: Any, name: str) -> None:
             result.cancel()
         raise
     except Exception as error:
-        raise relayed_error(str(error)) or UserError(
+        raise relay.take() or UserError(
             f"Job {name} failed: {str(error).strip()}\nThe cluster's logs say more. Run the same "
             "command again to go on; finished parts are kept."
         ) from error
+    relay.take()  # of an attempt that a retry made good
 
 
 @contextmanager

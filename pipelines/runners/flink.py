@@ -31,6 +31,7 @@ from pipelines.runners.options import SEE_BEAM, flags_of, parse_options, require
 from pipelines.runners.package import shipped_package, worker_requirements
 from pipelines.runners.unknown_flags import unknown_flag
 from w2v_core.errors import UserError
+from w2v_core.store.files import Store
 
 FLAGS = {
     "--job_name",
@@ -43,11 +44,13 @@ THIS_MACHINE = {"localhost", "127.0.0.1", "::1"}
 
 
 @contextmanager
-def open_flink(arguments: Sequence[str], urls: Sequence[str]) -> Iterator[ClusterRunner]:
+def open_flink(
+    arguments: Sequence[str], store: Store, inputs: Sequence[str]
+) -> Iterator[ClusterRunner]:
     defaults = [f"{name}={value}" for name, value in DEFAULTS.items()]
     options, java_flags = parse_options([*defaults, *arguments], "flink", FLAGS)
     flink, portable = options.view_as(FlinkRunnerOptions), options.view_as(PortableOptions)
-    _place_workers(options, urls)
+    _place_workers(options, [*inputs, store.url])
     with quiet_beam(), ExitStack() as resources:
         if flink.parallelism < 0 and flink.flink_master not in MAGIC_HOST_NAMES:
             flink.parallelism = _slots(flink.flink_master, portable.job_server_timeout)
@@ -56,11 +59,11 @@ def open_flink(arguments: Sequence[str], urls: Sequence[str]) -> Iterator[Cluste
         elif _uses_stock_image(options):  # any other environment has w2v installed
             resources.enter_context(shipped_package(options, worker_requirements()))
         if flink.flink_submit_uber_jar:  # no job server: the master runs the jar
-            yield ClusterRunner(FlinkRunner(), options)
+            yield ClusterRunner(FlinkRunner(), options, store)
             return
         runner = _SessionRunner(options, resources)
         runner.require_known([flag for flag in java_flags if flag not in DEFAULTS])
-        yield ClusterRunner(runner, options)
+        yield ClusterRunner(runner, options, store)
 
 
 def _place_workers(options: PipelineOptions, urls: Sequence[str]) -> None:

@@ -1,32 +1,40 @@
-"""Brings a worker's error to the driver, which hears of a failed job only as a piece of text."""
+"""Brings a worker's error to the driver, through the run folder.
 
-import json
-import re
+A runner's own report is only text, and on Flink may name a later error that the first one caused.
+"""
+
+import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
-from urllib.parse import quote, unquote
 
 from w2v_core.errors import DamagedError, UserError
+from w2v_core.store.files import Store
 
 _KINDS = (DamagedError, UserError, OSError)  # what the command line reports, narrowest first
-_ENVELOPE = re.compile(r"w2v-error<(\d):([\w%.~/-]+)>", re.ASCII)
 
 
-def call_relaying(call: Callable[[Any], Any], element: Any) -> Any:
-    """The job must still fail: a later step would commit a part that lacks this step's rows."""
-    try:
-        return call(element)
-    except _KINDS as error:
-        kind = [isinstance(error, kind) for kind in _KINDS].index(True)
-        arguments: list[Any] = [str(error)]
-        if isinstance(error, OSError) and error.errno:
-            arguments = [error.errno, error.strerror, error.filename]
-        # Quoted, so that no runner's escaping or choice of encoding can change it.
-        content = quote(json.dumps(arguments, default=str))
-        raise RuntimeError(f"w2v-error<{kind}:{content}>") from error
+class Relay:
+    """One job's place for an error."""
 
+    def __init__(self, store: Store) -> None:
+        self._store, self._name = store, f"manifests/error-{uuid.uuid4().hex}.json"
 
-def relayed_error(report: str) -> Exception | None:
-    """The error that `call_relaying` put into a runner's report, if there is one."""
-    found = _ENVELOPE.search(report)
-    return _KINDS[int(found[1])](*json.loads(unquote(found[2]))) if found else None
+    def call(self, step: Callable[[Any], Any], element: Any) -> Any:
+        try:
+            return step(element)
+        except _KINDS as error:
+            kind = [isinstance(error, kind) for kind in _KINDS].index(True)
+            arguments: list[Any] = [str(error)]
+            if isinstance(error, OSError) and error.errno:
+                arguments = [error.errno, error.strerror, error.filename and str(error.filename)]
+            with suppress(OSError):  # the folder itself may be what failed
+                self._store.write_json(self._name, {"kind": kind, "arguments": arguments})
+            raise  # or a later step would commit a part that lacks this step's rows
+
+    def take(self) -> Exception | None:
+        """Removes and returns the last error that a worker left, if any."""
+        if not (left := self._store.read_json(self._name)):
+            return None
+        self._store.remove(self._name)
+        return _KINDS[left["kind"]](*left["arguments"])

@@ -1,19 +1,22 @@
 import errno
-import traceback
+import pickle
 
 import pytest
 
-from pipelines.runners.relay import call_relaying, relayed_error
+from pipelines.runners.relay import Relay
 from w2v_core.errors import DamagedError, UserError
+from w2v_core.store.files import Store
 
 
-def report_of(error):
+def relayed(error, folder):
     def fail(_):
         raise error
 
-    with pytest.raises(Exception) as caught:
-        call_relaying(fail, None)
-    return ascii("".join(traceback.format_exception(caught.value)))  # runners escape and wrap it
+    relay = Relay(Store(folder))
+    on_worker = pickle.loads(pickle.dumps(relay))
+    with pytest.raises(type(error)):
+        on_worker.call(fail, None)
+    return relay.take()
 
 
 @pytest.mark.parametrize(
@@ -25,10 +28,11 @@ def report_of(error):
         OSError("the store is down"),
     ],
 )
-def test_an_error_keeps_its_class_and_message(error):
-    relayed = relayed_error(report_of(error))
-    assert (type(relayed), str(relayed)) == (type(error), str(error))
+def test_an_error_keeps_its_class_and_message(error, tmp_path):
+    taken = relayed(error, tmp_path)
+    assert (type(taken), str(taken)) == (type(error), str(error))
+    assert not Store(tmp_path).sizes()
 
 
-def test_a_bug_is_not_taken_for_a_mistake():
-    assert relayed_error(report_of(KeyError("bug"))) is None
+def test_a_bug_is_not_taken_for_a_mistake(tmp_path):
+    assert relayed(KeyError("bug"), tmp_path) is None
