@@ -21,6 +21,7 @@ from pipelines.runners.options import SEE_BEAM, flags_of, parse_options, require
 from pipelines.runners.package import shipped_package, worker_requirements
 from pipelines.runners.unknown_flags import unknown_flag
 from w2v_core.errors import ExitedError, UserError
+from w2v_core.store.files import Store
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,9 @@ FLAGS = {"--dry_run", *flags_of(GoogleCloudOptions, WorkerOptions)}
 
 
 @contextmanager
-def open_dataflow(arguments: Sequence[str], urls: Sequence[str]) -> Iterator[ClusterRunner]:
+def open_dataflow(
+    arguments: Sequence[str], store: Store, inputs: Sequence[str]
+) -> Iterator[ClusterRunner]:
     # Beam wants a value for --dry_run, and reads any value, even "false", as true.
     is_dry = "--dry_run" in arguments
     if any(argument.startswith("--dry_run=") for argument in arguments):
@@ -37,7 +40,7 @@ def open_dataflow(arguments: Sequence[str], urls: Sequence[str]) -> Iterator[Clu
     if unknown:
         raise unknown_flag(unknown[0], SEE_BEAM, FLAGS)
     options.view_as(TestOptions).dry_run = is_dry
-    require_reachable(urls, options)
+    require_reachable([*inputs, store.url], options)
     _require_placement(options)
     setup = options.view_as(SetupOptions)
     setup.save_main_session = bool(setup.save_main_session)  # no stage lives in `__main__`
@@ -51,7 +54,9 @@ def open_dataflow(arguments: Sequence[str], urls: Sequence[str]) -> Iterator[Clu
         raise ExitedError(0)  # later stages are built from this one's output
 
     with quiet_beam(), shipped_package(options, requirements):
-        yield ClusterRunner(_beam_runner(), options, end_dry_run if is_dry else lambda _: None)
+        yield ClusterRunner(
+            _beam_runner(), options, store, end_dry_run if is_dry else lambda _: None
+        )
 
 
 def _require_placement(options: PipelineOptions) -> None:
