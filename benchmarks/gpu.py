@@ -77,7 +77,7 @@ class Bench:
         except DivergedError:
             return Result("w2v", model, size, records, count.programs, "", "diverged")
         inputs, outputs = (table.numpy(force=True) for table in tables.weights().values())
-        vectors = word_vectors(inputs, outputs, settings.vectors)
+        vectors = word_vectors(inputs, outputs, settings.vectors, settings.model)
         figures = self._figures(
             state.tokens / state.seconds, KeyedVectors.from_arrays(self._words, vectors)
         )

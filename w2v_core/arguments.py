@@ -39,8 +39,8 @@ def refuse_unsupported(**arguments: Any) -> None:
 
 def settings_of(model: "Word2Vec", tokens: int) -> Settings:
     """Read afresh before each use, since programs assign to attributes such as `alpha`."""
-    if model.table not in ("input", "sum"):
-        raise UserError(f"vectors must be 'input' or 'sum', not {model.table!r}.")
+    if model.table not in ("blend", "input"):
+        raise UserError(f"vectors must be 'blend' or 'input', not {model.table!r}.")
     sample = model.sample
     if sample is not None and sample >= 1:  # to gensim, the count above which words are thinned
         sample = min(sample * (3 + math.sqrt(5)) / 2 / max(tokens, 1), 1.0)
@@ -49,7 +49,7 @@ def settings_of(model: "Word2Vec", tokens: int) -> Settings:
         "hs": bool(model.hs),
         "fixed_window": not model.shrink_windows,
         "max_vocab": model.max_final_vocab,
-        "ns_exponent": model.ns_exponent if model.negative else None,
+        "ns_exponent": model.ns_exponent if model.negative != 0 else None,
         "alpha": model.alpha,
         "sample": sample,
         "vectors": model.table,

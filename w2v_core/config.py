@@ -99,19 +99,26 @@ class Settings:
     max_vocab: int = setting("count", 0, "keep this many most frequent words; 0 for all", least=0)
 
     window: int = setting(
-        "emit", 5, "widest reach to each side; 0 for the whole sequence", least=0, most=2**16
+        "emit",
+        5,
+        "reach to each side, 0 for the whole sequence; fitted if unset",
+        least=0,
+        most=2**16,
     )
     fixed_window: bool = setting("emit", False, "always use the whole window, not a drawn part")
-    negative: int = setting("emit", 5, "negatives a record; 0 with --hs", least=0, most=1024)
+    negative: int = setting(
+        "emit", 5, "negatives a record; fitted if unset, or 0 with --hs", least=0, most=1024
+    )
     ns_exponent: float = setting(
-        "emit", 0.75, "negatives follow count to this power", least=-4, most=4, needs=NEGATIVES
+        "emit",
+        0.75,
+        "negatives follow count to this power; fitted if unset",
+        least=-4,
+        most=4,
+        needs=NEGATIVES,
     )
     sample: float = setting(
-        "emit",
-        1e-4,
-        "subsampling threshold, 0 for none; fitted to the corpus if unset",
-        least=0,
-        most=1,
+        "emit", 2e-4, "subsampling threshold, 0 for none; fitted if unset", least=0, most=1
     )
     epochs: int = setting("emit", 5, "passes over the corpus", least=1)
     seed: int = setting("emit", 1, "seed of every random draw", least=0, most=2**63 - 1)
@@ -124,7 +131,7 @@ class Settings:
     vector_size: int = setting("train", 100, "dimensions", least=1, most=2**14)
     hs: bool = setting("train", False, "use hierarchical softmax")
     alpha: float = setting(
-        "train", 0.05, "first learning rate; fitted to the model and corpus if unset", least=1e-12
+        "train", 0.06, "first learning rate; fitted to the model and corpus if unset", least=1e-12
     )
     min_alpha: float = setting("train", 1e-4, "last learning rate", least=0)
     engine: str = setting("train", "fused", "what computes updates", choices=("fused", "autograd"))
@@ -137,8 +144,8 @@ class Settings:
     freeze: bool = setting("train", False, "train only the new words", needs=WARM_START)
 
     vectors: str = setting(
-        "export", "sum", "table to export; input with --hs or --init-from",
-        choices=("input", "output", "sum", "concat"),
+        "export", "blend", "table to export; input with --hs or --init-from",
+        choices=("blend", "input", "output", "sum", "concat"),
     )  # fmt: skip
     unk: bool = setting("export", False, "add an <UNK> row")
 

@@ -2,23 +2,47 @@
 
 import numpy as np
 
-from w2v_core.config import Settings
-from w2v_core.records.sampling import kept_share
+from w2v_core.config import Settings, flag
+from w2v_core.records.sampling import keep_probabilities, kept_share, mean_context
 
-FITTED = ("sample", "alpha")
-_SAMPLES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2)
+# A corpus of this many tokens is short of text, not of time, so more is learnt from each token.
+# Below that, no benchmark scores above its noise, and there is nothing to choose by.
+SMALL = range(500_000, 5_000_000)
+_SMALL_CORPUS = {"window": 10, "negative": 15, "ns_exponent": 0.5}
+
+_SAMPLES = (2e-4, 5e-4, 1e-3, 3e-3, 1e-2, 3e-2)
 # Subsampling is meant to thin out function words. Where all words are frequent, as in a small
 # vocabulary of items, a threshold made for text would throw most of the corpus away.
-_LEAST_KEPT = 0.4
+_LEAST_KEPT = 0.5
 
 
 def fit_defaults(settings: Settings, counts: np.ndarray) -> Settings:
-    sample = next((t for t in _SAMPLES if kept_share(counts, t) >= _LEAST_KEPT), 0.0)
-    settings = settings.with_defaults(sample=sample, alpha=_alpha(settings, int(counts.sum())))
+    """What records depend on is fitted whatever the model, so that both can share them."""
+    tokens = int(counts.sum())
+    if tokens in SMALL:
+        settings = settings.with_defaults(**{"window": 10} if settings.hs else _SMALL_CORPUS)
+    samples = _SAMPLES[1:] if tokens < SMALL.stop else _SAMPLES
+    sample = next((t for t in samples if kept_share(counts, t) >= _LEAST_KEPT), 0.0)
+    settings = settings.with_defaults(sample=sample)
+    alpha = float(f"{default_alpha(settings, counts):.2g}")
+    settings = settings.with_defaults(alpha=max(alpha, settings.min_alpha))
     return settings.with_defaults(min_alpha=min(settings.min_alpha, settings.alpha))
 
 
-def _alpha(settings: Settings, tokens: int) -> float:
+def describe_fitted(settings: Settings) -> str:
+    names = ["window", "negative", *["ns_exponent"] * (settings.negative > 0), "sample", "alpha"]
+    return " ".join(f"{flag(name)} {getattr(settings, name):g}" for name in names)
+
+
+def default_alpha(settings: Settings, counts: np.ndarray) -> float:
     if settings.optimizer == "adam":
         return 0.01
-    return 0.075 if settings.model == "cbow" else 0.05
+    if settings.hs:
+        return 0.035
+    is_large = counts.sum() >= SMALL.stop
+    if settings.model == "skipgram":
+        return 0.06 if is_large else 0.075
+    # Each copy of a word in a CBOW context takes the whole step, so a dominant word overshoots.
+    kept = counts * keep_probabilities(counts, settings.sample)
+    copies = 1 + mean_context(settings) * kept.max() / kept.sum()
+    return float((0.1 if is_large else 0.14) / copies)

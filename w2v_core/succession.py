@@ -19,16 +19,7 @@ REPLAY = float(
 # The learning rate restarts this much lower: high enough to learn new words, and to settle.
 GENTLENESS = float(os.environ.get("GENTLE", 0.5))
 # Tables that were trained with other values of these are no place to go on from.
-_SHAPING = (
-    *names_of("clean"),
-    "segmenter",
-    "model",
-    "vector_size",
-    "hs",
-    "negative",
-    "window",
-    "ns_exponent",
-)
+_SHAPING = (*names_of("clean"), "segmenter", "model", "vector_size", "hs")
 
 
 @dataclass(frozen=True)
@@ -49,6 +40,7 @@ class Succession:
         seen = set(previous.sources)
         is_new = np.array([shard not in seen for shard in prepared.sources])
         reshaped = any(getattr(settings, name) != previous.settings[name] for name in _SHAPING)
+        reshaped |= bool(settings.negative) != bool(previous.settings["negative"])
         if full or reshaped or is_new.all():
             return cls(source, previous, True, np.ones(len(is_new)))
         # New counts make a new Huffman tree, whose nodes have to be learnt from all the text.
@@ -64,10 +56,8 @@ class Succession:
 
     def aligned(self, trained: Trained, settings: Settings) -> Trained:
         """Turns both tables by one orthogonal map, which changes no score or similarity."""
-        both_have_outputs = settings.negative and self.previous.settings["negative"]
-        view = Settings(
-            vectors="sum" if both_have_outputs and settings.vectors == "sum" else "input"
-        )
+        exported = settings.vectors if self.previous.settings["negative"] else "input"
+        view = Settings(vectors="sum" if exported == "concat" else exported)
         new, old = trained.keyed_vectors(view), self.previous.keyed_vectors(view)
         if new.vector_size != old.vector_size or not shared_keys(new, old):
             return trained  # the gate holds such a release back, unless told otherwise

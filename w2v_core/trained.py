@@ -16,12 +16,19 @@ from w2v_core.text.rules import TextRules
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.table import UNKNOWN_KEY
 
+# How much of a word's output vector goes into its blend. More costs Skip-gram word similarity.
+OUTPUT_WEIGHT = {"skipgram": 0.5, "cbow": 1.0}
 
-def word_vectors(inputs: np.ndarray, outputs: np.ndarray, which: str) -> np.ndarray:
+
+def word_vectors(inputs: np.ndarray, outputs: np.ndarray, which: str, model: str) -> np.ndarray:
     """The table that --vectors names. Rows of `outputs` past the words' are Huffman nodes."""
     if which == "input":
         return inputs
     outputs = outputs[: len(inputs)]
+    if which == "blend":
+        blend = inputs + OUTPUT_WEIGHT[model] * outputs
+        blend -= blend.mean(axis=0, dtype=np.float64)  # what all words share inflates every cosine
+        return blend
     if which == "concat":
         return np.hstack([inputs, outputs])
     return outputs if which == "output" else inputs + outputs
@@ -70,7 +77,7 @@ class Trained:
         """The vectors that the export settings ask for."""
         if settings.vectors != "input" and not self.settings["negative"]:
             raise UserError("It was trained without negative sampling. Use --vectors input.")
-        table = word_vectors(self.inputs, self.outputs, settings.vectors)
+        table = word_vectors(self.inputs, self.outputs, settings.vectors, self.settings["model"])
         words, counts = self.vocabulary.words, self.vocabulary.counts
         vectors = KeyedVectors.from_arrays(words, table, counts, self.rules)
         if settings.unk:  # an unknown word is most like the rarest known ones

@@ -10,14 +10,14 @@ import numpy as np
 
 from w2v_core.arguments import refuse_unsupported, settings_of
 from w2v_core.config import Settings
-from w2v_core.defaults import fit_defaults
+from w2v_core.defaults import describe_fitted, fit_defaults
 from w2v_core.errors import UserError
 from w2v_core.initial import initial_vectors
 from w2v_core.records.in_memory import LineSentence, ScannedText
 from w2v_core.records.sampling import keep_probabilities
 from w2v_core.records.vocabulary import require_trainable
 from w2v_core.store.archive import read_archive, write_archive
-from w2v_core.trained import word_vectors
+from w2v_core.trained import OUTPUT_WEIGHT, word_vectors
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 
 log = logging.getLogger(__name__)
@@ -38,35 +38,39 @@ class CallbackAny2Vec:
 
 
 class Word2Vec:
-    """`alpha` and `sample` are fitted to the corpus if left out, and `wv` holds input plus output
-    vectors unless `vectors="input"`. docs/gensim.md lists every difference from gensim.
+    """Arguments left at None are fitted to the corpus, and `wv` blends in the output vectors unless
+    `vectors="input"`. docs/gensim.md lists every difference from gensim.
     """
 
     def __init__(
         self, sentences: Text | None = None, corpus_file: Path | None = None,
-        vector_size: int = 100, alpha: float | None = None, window: int = 5, min_count: int = 5,
+        vector_size: int = 100, alpha: float | None = None, window: int | None = None,
+        min_count: int = 5,
         max_vocab_size: None = None, sample: float | None = None, seed: int = 1, workers: int = 0,
-        min_alpha: float = 1e-4, sg: int = 0, hs: int = 0, negative: int = 5,
-        ns_exponent: float = 0.75, *, epochs: int = 5, trim_rule: TrimRule | None = None,
+        min_alpha: float = 1e-4, sg: int = 0, hs: int = 0, negative: int | None = None,
+        ns_exponent: float | None = None, *, epochs: int = 5,
+        trim_rule: TrimRule | None = None,
         compute_loss: bool = False, callbacks: Sequence[Any] = (), comment: Any = None,
         max_final_vocab: int | None = None, shrink_windows: bool = True,
         vectors: str | None = None, device: str = "auto", engine: str = "fused",
         deterministic: bool = False, **others: Any,
     ) -> None:  # fmt: skip
         refuse_unsupported(max_vocab_size=max_vocab_size, **others)
+        negative = 5 if hs and negative is None else negative  # as in gensim
         self.vector_size, self.window, self.shrink_windows = vector_size, window, shrink_windows
         self.min_count, self.max_final_vocab, self.sample = min_count, max_final_vocab, sample
         self.sg, self.hs, self.negative, self.ns_exponent = sg, hs, negative, ns_exponent
         self.alpha, self.min_alpha, self.epochs, self.seed = alpha, min_alpha, epochs, seed
         self.workers, self.device, self.engine = workers, device, engine
         self.deterministic, self.compute_loss, self.comment = deterministic, compute_loss, comment
-        self.table = vectors or ("input" if hs else "sum")
+        self.table = vectors or ("input" if hs else "blend")
         self.corpus_count = self.corpus_total_words = self.train_count = 0
         self.running_training_loss = self.total_train_time = 0.0
         settings_of(self, 1)  # a mistake should show before the corpus is read
 
         self.wv = KeyedVectors(vector_size)
         self.syn1neg = self.syn1 = np.zeros((0, vector_size), np.float32)
+        self.centre = np.zeros(vector_size, np.float32)  # what blending took from every vector
         self._used_up: tuple[Text, ScannedText] | None = None
         if sentences is not None or corpus_file is not None:
             text = self._scan(sentences, corpus_file)
@@ -114,22 +118,22 @@ class Word2Vec:
         require_trainable(len(known) + len(new), len(word_freq), settings_of(self, 1))
         if not update:
             self.wv, self.syn1neg = KeyedVectors(self.vector_size), self.syn1neg[:0]
+            self.centre = np.zeros_like(self.centre)
         counts = np.append(self._counts(), np.zeros(len(new), np.int64))
         fresh = initial_vectors(len(new), self.vector_size, self.seed + len(self.wv))
         self.wv.add_vectors(new, fresh)
         self.wv.expandos["count"] = counts + [word_freq.get(w, 0) for w in self.wv.index_to_key]
-        if self.negative:
+        if self.negative != 0:
             self.syn1neg = np.vstack([self.syn1neg, np.zeros_like(fresh)])
         if self.hs:  # new counts make a new tree
             self.syn1 = np.zeros((len(self.wv) - 1, self.vector_size), np.float32)
         self.corpus_count = corpus_count or 0
         self.corpus_total_words = sum(word_freq.values())
         fitted = self._settings()
-        self.alpha, self.sample = (
-            fitted.alpha,
-            fitted.sample if self.sample is None else self.sample,
-        )
-        log.info("%d words; alpha %g, sample %g", len(self.wv), self.alpha, self.sample)
+        for name in ("window", "negative", "ns_exponent", "sample", "alpha"):
+            if getattr(self, name) is None:
+                setattr(self, name, getattr(fitted, name))
+        log.info("%d words; %s", len(self.wv), describe_fitted(fitted))
 
     def train(
         self, corpus_iterable: Text | None = None, corpus_file: Path | None = None,
@@ -171,7 +175,9 @@ class Word2Vec:
 
     def save(self, path: Path) -> None:
         """Writes one file, with no pickle in it, from which training can go on."""
-        arrays = {name: value for name, value in vars(self).items() if name.startswith("syn1")}
+        arrays = {
+            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
         arrays |= {
             "vectors": self.wv.vectors,
             "counts": self._counts(),
@@ -184,9 +190,11 @@ class Word2Vec:
     def load(cls, path: Path) -> Self:
         header, arrays = read_archive(path)
         model = cls()
-        vars(model).update(header["attributes"], syn1=arrays["syn1"], syn1neg=arrays["syn1neg"])
-        model.wv = KeyedVectors.from_arrays(header["keys"], arrays["vectors"], arrays["counts"])
-        model.wv.vectors_lockf = arrays["locks"]
+        model.wv = KeyedVectors.from_arrays(
+            header["keys"], arrays.pop("vectors"), arrays.pop("counts")
+        )
+        model.wv.vectors_lockf = arrays.pop("locks")
+        vars(model).update(header["attributes"], **arrays)
         return model
 
     def __getstate__(self) -> dict[str, Any]:
@@ -217,7 +225,13 @@ class Word2Vec:
     def _inputs(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Derived from `wv` each time, so that a program's changes to `wv.vectors` take effect."""
         vectors: np.ndarray = self.wv.vectors[rows]
-        return vectors - self.syn1neg[rows] if self.table == "sum" else vectors
+        if self.table == "input":
+            return vectors
+        return vectors + self.centre - OUTPUT_WEIGHT[self._model] * self.syn1neg[rows]
+
+    @property
+    def _model(self) -> str:
+        return "skipgram" if self.sg else "cbow"
 
     def _train(
         self, text: ScannedText, settings: Settings, callbacks: Sequence[Any]
@@ -260,5 +274,6 @@ class Word2Vec:
 
     def _take(self, weights: Mapping[str, np.ndarray]) -> None:
         self.syn1neg, self.syn1 = np.split(weights["outputs"].copy(), [len(self.syn1neg)])
-        self.wv.vectors[:] = word_vectors(weights["inputs"], self.syn1neg, self.table)
+        self.wv.vectors[:] = word_vectors(weights["inputs"], self.syn1neg, self.table, self._model)
+        self.centre += weights["inputs"][0] - self._inputs(slice(1))[0]
         self.wv.norms = None

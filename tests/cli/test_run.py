@@ -47,8 +47,8 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(folder):
         return {line.split()[0].strip(":") for line in lines if "up to date" not in line}
 
     assert fresh() == set()
-    assert fresh("--vectors", "concat") == {"export"}
-    assert fresh("--model", "cbow") - {"diagnosis"} == {"train", "export"}
+    assert fresh("--vectors", "concat") == {"export", "diagnosis"}
+    assert fresh("--model", "cbow") == {"train", "export", "diagnosis"}
     assert KeyedVectors.load(folder).vector_size == 200  # remembered
 
 

@@ -51,7 +51,7 @@ class Evidence:
         )
         is_function = np.array([word.lower() in FUNCTION_WORDS for word in words])
         probes = np.flatnonzero(~is_function)[:PROBES]
-        nearest = _nearest(word_vectors(inputs, outputs, settings.vectors), probes)
+        nearest = _nearest(word_vectors(inputs, outputs, settings.vectors, settings.model), probes)
         shown = range(0, len(probes), len(probes) // SHOWN_PROBES or 1)[:SHOWN_PROBES]
         curve = [loss for _, _, loss in history["curve"]]
         return cls(

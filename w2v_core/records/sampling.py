@@ -7,6 +7,7 @@ import numpy as np
 from w2v_core.config import Settings
 
 SAMPLING_SETTINGS = ("window", "fixed_window", "negative", "ns_exponent", "sample", "seed")
+SESSION_CONTEXT = 32  # taken for a window that spans the whole sequence
 
 
 def sampling_settings(settings: Settings) -> dict[str, Any]:
@@ -39,3 +40,9 @@ def batch_counts(shard_tokens: np.ndarray, corpus_tokens: int) -> np.ndarray:
     """
     tokens = min(max(corpus_tokens // 512, 512), 32_768)
     return np.asarray(-(-shard_tokens // tokens))
+
+
+def mean_context(settings: Settings) -> int:
+    """Words in a record's context, where no sentence end cuts it short."""
+    window = settings.window
+    return (2 * window if settings.fixed_window else window + 1) if window else SESSION_CONTEXT

@@ -20,6 +20,6 @@ def measure_stability(plan: Plan) -> Score:
         tables = Tables.initial(half.counts, settings, choose_device(settings))
         train(tables, RecordDataset(half, settings), settings.worker_count, Observer())
         inputs, outputs = (table.numpy(force=True) for table in tables.weights().values())
-        return word_vectors(inputs, outputs, settings.vectors)
+        return word_vectors(inputs, outputs, settings.vectors, settings.model)
 
     return split_half_stability(plan.prepared.corpus(), settings.seed, vectors_of)

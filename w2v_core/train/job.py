@@ -5,8 +5,8 @@ import os
 
 import numpy as np
 
-from w2v_core.config import FIELDS, Settings, flag
-from w2v_core.defaults import FITTED
+from w2v_core.config import FIELDS, Settings
+from w2v_core.defaults import describe_fitted
 from w2v_core.errors import DivergedError, UserError
 from w2v_core.evaluate.conclusion import log_divergence
 from w2v_core.export import export
@@ -43,10 +43,8 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
 
     with process_group(device, rendezvous):
         rank, ranks = process_rank()
-        fitted = ", ".join(f"{flag(name)} {getattr(settings, name):g}" for name in FITTED)
-        log.info(
-            "train: %s on %s, %d x %d threads, %s", settings.model, device, ranks, threads, fitted
-        )
+        log.info("train: %s on %s, %d x %d threads", settings.model, device, ranks, threads)
+        log.info("train: %s", describe_fitted(settings))
         stored = StoredRecords.for_training(prepared, settings)
         dataset = RecordDataset(
             corpus, settings, stored, plan.succession and plan.succession.shares

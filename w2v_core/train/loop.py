@@ -29,7 +29,7 @@ from w2v_core.train.traffic import row_traffic
 # long as these allow.
 LONGEST_ROUND = 64  # calls for each thread
 REPORTS_PER_EPOCH = 8
-MERGES_PER_EPOCH = int(__import__("os").environ.get("MPE", 128))
+MERGES_PER_EPOCH = 128
 # Untrained tables score log 2 on each row. Healthy training only falls from there.
 DIVERGED = 3 * math.log(2)
 
@@ -107,9 +107,11 @@ class _Loop:
         )
         self._merger = None
         if self._replicas > 1 and not engine.synchronous:
-            local, cbow = [feed.engine.tables for feed in feeds], self._settings.model == "cbow"
+            local = [feed.engine.tables for feed in feeds]
             tokens = self._round * self._batch_tokens
-            self._merger = Merger(local, self._traffic, cbow, tokens, pool.map)
+            self._merger = Merger(
+                local, self._traffic, self._settings, self._dataset.corpus.counts, tokens, pool.map
+            )
         self._losses: list[Loss] = []
         self._clock = time.perf_counter()
 
@@ -141,10 +143,12 @@ class _Loop:
         taken, rest = zip(*(cut(share, self._round) for share in state.shares), strict=True)
         batches = sum(map(length, taken))
         alphas = self._alpha(left), self._alpha(left - batches)
+        boost = self._merger.boost if self._merger else 1
+        boosted = alphas[0] * boost, alphas[1] * boost
 
         def teach(index: int) -> list[Loss]:
             share = self._first_share + index
-            return self._feeds[index].teach(state.epoch, taken[share], rest[share], alphas)
+            return self._feeds[index].teach(state.epoch, taken[share], rest[share], boosted)
 
         others = self._pool.map(teach, range(1, len(self._feeds)))
         self._losses += teach(0)

@@ -9,10 +9,13 @@ in turn would have shrunk it by e^-Rx. So the summed change is scaled by
 
 which is 1 for small x and 1/R for large. Curvature differs a hundredfold between directions, so
 one factor a row will not do. It is the sigmoid's slope times the second moment of the other table,
-so the scaling is done along that matrix's eigenvectors. docs/distributed.md has the measurements.
+so the scaling is done along that matrix's eigenvectors.
+
+Changes that need both tables to move together look stiff from either side, and are averaged,
+which slows them R-fold. So replicas run at `boost` times the learning rate, and the denominator's
+x grows with it: rare rows move no further, and the joint changes catch up.
 """
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,15 +23,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from w2v_core.config import Settings
+from w2v_core.defaults import default_alpha
 from w2v_core.train.groups import process_rank, summed
 from w2v_core.train.tables import Tables
 from w2v_core.train.traffic import Traffic
 
-K = lambda n, d: float(os.environ.get(n, d))
-SLOPE = K("SLOPE", 0.15)  # of the sigmoid, which is at most 0.25
-TOKENS_PER_ROW = K(
-    "PACE", 200
-)  # that two replicas each train on for a row merged; more replicas merge more
+# The sigmoid's slope, on average; it is at most 0.25. CBOW's mean of the context softens it.
+SLOPE = {"skipgram": 0.15, "cbow": 0.075}
+# Boosting may reach this many times the default learning rate, which is about a third of the
+# rate at which one replica alone diverges.
+HEADROOM = {"skipgram": 2.0, "cbow": 1.4}
 SAMPLED_ROWS = 512
 ROWS_AT_ONCE = 2048  # so that a merge's temporaries stay in cache
 
@@ -57,7 +62,8 @@ class Merger:
         self,
         local: Sequence[Tables],
         traffic: Traffic,
-        cbow: bool,
+        settings: Settings,
+        counts: np.ndarray,
         round_tokens: float,
         spread: Map,
     ) -> None:
@@ -67,12 +73,10 @@ class Merger:
         self._spread: Map = spread if ranks == 1 else map  # ranks must reduce in one order
         visits = {"inputs": traffic.inputs * traffic.rows_scored, "outputs": traffic.outputs}
         self._samples = {name: _typical_rows(v, base.device) for name, v in visits.items()}
-        periods = _periods(
-            visits, round_tokens * (self._count / 2) ** K("RP", 1.5) / TOKENS_PER_ROW
-        )
+        periods = _periods(visits, round_tokens * _rows_per_token(self._count))
         self._blocks = []
         for name, facing in (("inputs", "outputs"), ("outputs", "inputs")):
-            slope = SLOPE * (K("CB" + name[0].upper(), 0.5) if cbow else 1)
+            slope = SLOPE[settings.model]
             stiffness = torch.tensor(visits[name] * slope, dtype=torch.float32, device=base.device)
             for start in range(0, len(stiffness), len(base.inputs)):  # words, then Huffman nodes
                 rows = slice(start, start + len(base.inputs))
@@ -84,6 +88,8 @@ class Merger:
         self._curvatures: dict[str, _Curvature] = {}
         self._effort = self._measured_at = 0.0
         self.bytes_reduced = 0
+        highest = HEADROOM[settings.model] * default_alpha(settings, counts)
+        self.boost = max(min(self._count**0.5, highest / settings.alpha), 1)
 
     def merge(self, round_number: int, effort: float, progress: float, everything: bool) -> bool:
         """Merges the rows that are due, and says whether that was all of them.
@@ -93,7 +99,6 @@ class Merger:
         """
         self._effort += effort
         due = self._cycle if everything else round_number & -round_number
-        due = int(due * np.clip(K("WARM", 0) / progress, 1, K("BOOST", 8)))
         if not self._curvatures or progress > 1.1 * self._measured_at or due >= self._cycle:
             self._curvatures = {name: self._curvature(name) for name in self._samples}
             self._measured_at = progress
@@ -128,7 +133,7 @@ class Merger:
             change.add_(replica).sub_(base)
         exposure = block.stiffness[rows] * (self._effort - block.merged_at[rows])
         x = torch.outer(exposure, values).clamp_(1e-6, 20)
-        gain = torch.expm1(x * -self._count).div_(x.neg_().expm1_())
+        gain = torch.expm1(x * -self._count).div_(x.mul_(-self.boost).expm1_())
         base.addmm_((summed(change) @ axes).mul_(gain), axes.T, alpha=1 / self._count)
         for replica in replicas:
             replica.copy_(base)
@@ -140,6 +145,11 @@ def _typical_rows(visits: np.ndarray, device: torch.device) -> torch.Tensor:
     """Rows picked in proportion to their visits."""
     quantiles = (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS
     return torch.tensor(np.searchsorted(np.cumsum(visits) / visits.sum(), quantiles), device=device)
+
+
+def _rows_per_token(replicas: int) -> float:
+    """How much merging keeps the quality: measured at 2, 4 and 8 replicas, and held level above."""
+    return float(min(replicas / 2, 4) ** 2.5 / 200)
 
 
 def _periods(visits: dict[str, np.ndarray], rows_a_round: float) -> dict[str, np.ndarray]:

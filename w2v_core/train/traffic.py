@@ -9,10 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from w2v_core.config import Settings
-from w2v_core.records.sampling import keep_probabilities, noise_probabilities
+from w2v_core.records.sampling import keep_probabilities, mean_context, noise_probabilities
 from w2v_core.train.huffman import Paths
-
-SESSION_CONTEXT = 32  # taken for a window that spans the whole sequence
 
 
 class Traffic(NamedTuple):
@@ -27,8 +25,7 @@ class Traffic(NamedTuple):
 
 def row_traffic(counts: np.ndarray, settings: Settings, paths: Paths) -> Traffic:
     centres = counts * keep_probabilities(counts, settings.sample) / counts.sum()
-    records, window = float(centres.sum()), settings.window
-    context = (2 * window if settings.fixed_window else window + 1) if window else SESSION_CONTEXT
+    records, context = float(centres.sum()), mean_context(settings)
     visits = []
     if settings.negative:
         noise = noise_probabilities(counts, settings.ns_exponent)

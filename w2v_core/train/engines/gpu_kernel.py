@@ -15,8 +15,8 @@ import triton.language as tl
 from torch import Tensor
 
 from w2v_core.config import Settings
+from w2v_core.records.sampling import SESSION_CONTEXT
 from w2v_core.train.engines.gpu_card import CardRecords
-from w2v_core.train.traffic import SESSION_CONTEXT
 
 # The most context words that share a step. More would overshoot on the output rows.
 CHUNK = tl.constexpr(16)
