@@ -107,6 +107,9 @@ class FlinkCluster:
     def jobs(self, prefix):
         return [job for job in self.get("jobs/overview")["jobs"] if job["name"].startswith(prefix)]
 
+    def failures(self, job):
+        return self.get(f"jobs/{job['jid']}/exceptions")["exceptionHistory"]["entries"]
+
     def subtasks(self, job, step):
         """The parallel instances of the vertex that runs `step`."""
         path = f"jobs/{job['jid']}"

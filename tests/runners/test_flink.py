@@ -71,6 +71,7 @@ def test_prepare_equals_local_and_uses_both_task_managers(cluster, corpus, local
     assert f"{TERM}\t" in w2v("inspect", tmp_path, "vocab").stdout
     assert contents(tmp_path, ["dedup"])["dedup"][1]["dropped: exact copy"] == UNITS - 1
     assert [job["state"] for job in cluster.jobs("whole-")] == ["FINISHED"] * len(PREPARED)
+    assert not any(map(cluster.failures, cluster.jobs("whole-")))
     subtasks = cluster.subtasks(*cluster.jobs("whole-clean"), "Step 0")
     shares = {task["taskmanager-id"]: task["metrics"]["read-records"] for task in subtasks}
     assert shares == dict.fromkeys(cluster.task_managers, UNITS // 2)
@@ -102,8 +103,7 @@ def test_losing_a_task_manager_changes_nothing(cluster, by_endpoint, corpus, loc
         driver.resume()
     w2v("emit", tmp_path, *by_endpoint)
 
-    (job,) = cluster.jobs("kill-dedup")
-    assert cluster.get(f"jobs/{job['jid']}/exceptions")["exceptionHistory"]["entries"]
+    assert cluster.failures(*cluster.jobs("kill-dedup"))
     assert contents(tmp_path, [*PREPARED, "records"]) == contents(local, [*PREPARED, "records"])
 
 
