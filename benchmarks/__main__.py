@@ -1,0 +1,37 @@
+"""python -m benchmarks DATA [NAME...]. Run it on an idle machine."""
+
+import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import defaults, grid, hardware, headline, large, replicas, updates
+from benchmarks.harness import Data
+
+BENCHMARKS = {
+    "headline": headline.run,
+    "defaults": defaults.run,
+    "grid": grid.run,
+    "hardware": hardware.run,
+    "ranks-speed": replicas.speed,
+    "ranks-quality": replicas.quality,
+    "updates": updates.run,
+    "large": large.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="has corpus/en, corpus/zh, eval/en and eval/zh")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
+    args = parser.parse_args()
+    if unknown := set(args.names) - BENCHMARKS.keys():
+        parser.error(f"there is no benchmark named {', '.join(unknown)}")
+    with TemporaryDirectory() as work:
+        data = Data(args.data, Path(work))
+        for name in args.names or BENCHMARKS:
+            print(f"\n## {name}", flush=True)
+            BENCHMARKS[name](data)
+
+
+if __name__ == "__main__":
+    main()

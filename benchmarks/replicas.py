@@ -1,0 +1,47 @@
+"""Several ranks, deterministic threads and checkpoints: what each costs in time and quality."""
+
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from benchmarks.harness import BASELINE, THREADS, Data, flags, print_table
+from w2v_core.store.files import Store
+from w2v_core.store.manifest import Manifest
+
+
+def speed(data: Data) -> None:
+    print_table(["English Skip-gram", "Training, s", "Speed", "Target", "Quality"], _speeds(data))
+
+
+def quality(data: Data) -> None:
+    print_table(["Corpus", "Model", "Ranks", "Quality", "Bytes a word"], _qualities(data))
+
+
+def _history(folder: Path) -> dict[str, Any]:
+    manifest = Manifest.load(Store(folder), "train")
+    assert manifest
+    return dict(manifest.about["history"])
+
+
+def _speeds(data: Data) -> Iterator[list[Any]]:
+    seconds: dict[str, float] = {}
+    for name, changes, beside, target in [
+        ("one thread", {"workers": 1}, "one thread", ""),
+        ("two ranks of one thread", {"workers": 1, "nproc": 2}, "one thread", "1.7"),
+        (f"{THREADS} threads", {}, "one thread", ""),
+        ("`--deterministic`", {"deterministic": True}, f"{THREADS} threads", "0.7"),
+    ]:
+        _, folder = data.train(data.prepared("en"), *flags(BASELINE | changes))
+        seconds[name] = _history(folder)["seconds"]
+        relative = f"{seconds[beside] / seconds[name]:.2f} of {beside}"
+        yield [name, seconds[name], relative, target, data.quality("en", folder)]
+
+
+def _qualities(data: Data) -> Iterator[list[Any]]:
+    for language, model, ranks in product(("en", "zh"), ("skipgram", "cbow"), (1, 2, 4, 8)):
+        _, folder = data.train(data.prepared(language), "--model", model, "--nproc", ranks)
+        history = _history(folder)
+        # Each rank reduces this much for each word of its own. A ring sends 2(R - 1)/R times that.
+        traffic = history["bytes_reduced"] * ranks / history["tokens"]
+        yield [language, model, ranks, data.quality(language, folder), traffic]
