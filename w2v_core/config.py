@@ -118,7 +118,7 @@ class Settings:
         needs=NEGATIVES,
     )
     sample: float = setting(
-        "emit", 2e-4, "subsampling threshold, 0 for none; fitted if unset", least=0, most=1
+        "emit", 3e-4, "subsampling threshold, 0 for none; fitted if unset", least=0, most=1
     )
     epochs: int = setting("emit", 5, "passes over the corpus", least=1)
     seed: int = setting("emit", 1, "seed of every random draw", least=0, most=2**63 - 1)

@@ -10,7 +10,7 @@ from w2v_core.records.sampling import keep_probabilities, kept_share, mean_conte
 SMALL = range(500_000, 5_000_000)
 _SMALL_CORPUS = {"window": 10, "negative": 15, "ns_exponent": 0.5}
 
-_SAMPLES = (2e-4, 5e-4, 1e-3, 3e-3, 1e-2, 3e-2)
+_SAMPLES = (3e-4, 5e-4, 1e-3, 3e-3, 1e-2, 3e-2)
 # Subsampling is meant to thin out function words. Where all words are frequent, as in a small
 # vocabulary of items, a threshold made for text would throw most of the corpus away.
 _LEAST_KEPT = 0.5

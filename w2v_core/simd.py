@@ -23,12 +23,13 @@ def _target_features() -> str:
 
 # Wider vectors than the processor's would take two registers each, and spill.
 LANES = 16 if "+avx512f" in _target_features() else 8
+SLOTS = 8  # the most vectors in a tile that is summed
 COPY_WIDTH = 8
 
 # Kernels allocate nothing, so they can do without reference counts.
 KERNEL_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 # Inlining is what turns a helper's size arguments into constants, and unrolls its loops.
-inlined = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **KERNEL_OPTIONS)
+inlined = njit(inline="always", no_cpython_wrapper=True, no_cfunc_wrapper=True, **KERNEL_OPTIONS)
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
@@ -184,6 +185,16 @@ def copy_ids(builder: Any, target: Any, at: Any, source: Any, start: Any) -> Non
     builder.store(values, _at(builder, target, at, ids), align=4)
 
 
+@operation(types.boolean)
+def holds_id(builder: Any, source: Any, start: Any, wanted: Any) -> Any:
+    """Whether `wanted`, an int32, is among the COPY_WIDTH values from `start`."""
+    ids = ir.VectorType(_INT, COPY_WIDTH)
+    one = builder.insert_element(ids(ir.Undefined), wanted, _INT(0))
+    values = builder.load(_at(builder, source, start, ids), align=4)
+    equal = builder.icmp_signed("==", values, builder.shuffle_vector(one, one, ids(None)))
+    return cgutils.is_true(builder, builder.bitcast(equal, ir.IntType(COPY_WIDTH)))
+
+
 @operation(lambda _ids, _start, like: types.UniTuple(types.int64, len(like)))
 def load_offsets(builder: Any, offsets: Any, start: Any, like: list[Any]) -> list[Any]:
     """As many values from `offsets[start:]` as `like` has items."""
@@ -224,24 +235,38 @@ def fma_tile(builder: Any, tile: list[Any], vector: Any, addends: list[Any]) -> 
 
 @operation(Vector)
 def combine(builder: Any, weights: list[Any], tile: list[Any], total: Any) -> Any:
-    """`total` plus the weighted sum of the tile's vectors."""
-    for weight, vector in zip(weights, tile, strict=True):
-        total = _fma(builder, weight, vector, total)
-    return total
+    """`total` plus the weighted sum of the tile's vectors, in two chains, to halve the latency."""
+    chains = [total, _FLOATS(None)]
+    for k, (weight, vector) in enumerate(zip(weights, tile, strict=True)):
+        chains[k % 2] = _fma(builder, weight, vector, chains[k % 2])
+    return builder.fadd(*chains, flags=_FAST)
 
 
 @operation(Vector)
-def sum_each(builder: Any, tile: list[Any]) -> Any:
-    """Lane k gets the sum of the lanes of `tile[k]`; the lanes left over get zero.
+def sum_each(builder: Any, first: list[Any], second: list[Any]) -> Any:
+    """Lane k gets the sum of `first[k]`'s lanes, and lane SLOTS + k, if it exists, `second[k]`'s.
 
     Each round adds neighbouring lanes and packs two vectors into one, so that n sums cost about
-    n additions, where separate reductions would cost 4n.
+    n additions, where separate reductions would cost 4n. Lanes that are left over get zero.
     """
+    padding = [_FLOATS(None)] * SLOTS
+    vectors = [*(first + padding)[:SLOTS], *(second + padding)[:SLOTS]][:LANES]
     evens, odds = list(range(0, 2 * LANES, 2)), list(range(1, 2 * LANES, 2))
-    for _ in range(LANES.bit_length() - 1):
-        pairs = zip(tile[::2], [*tile[1::2], _FLOATS(None)], strict=False)
-        tile = [
+    while len(vectors) > 1:
+        vectors = [
             builder.fadd(_shuffle(builder, a, b, evens), _shuffle(builder, a, b, odds))
-            for a, b in pairs
+            for a, b in zip(vectors[::2], vectors[1::2], strict=True)
         ]
-    return tile[0]
+    return vectors[0]
+
+
+@operation(Vector)
+def repeat_slots(builder: Any, vector: Any) -> Any:
+    """The first SLOTS lanes, as many times as they fit."""
+    return _shuffle(builder, vector, vector, [lane % SLOTS for lane in range(LANES)])
+
+
+@operation(lambda value: value)
+def opaque(builder: Any, value: Any) -> Any:
+    """The same integer, hidden from LLVM, which then neither unrolls nor vectorises its loop."""
+    return builder.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], False)

@@ -7,9 +7,12 @@ be drawn on its own, on any machine or device, and always comes out the same.
 import numpy as np
 from numba import njit
 
-from w2v_core.simd import COPY_WIDTH, copy_ids
+from w2v_core.simd import COPY_WIDTH, KERNEL_OPTIONS, copy_ids, holds_id, inlined, opaque
 
 BLOCK = 256  # consecutive tokens that shuffling keeps together, so that their rows stay in cache
+# A block's negatives repeat after this many tokens. That is far outside a window, so a word meets
+# as many distinct negatives as ever, but seven times in eight their rows are already in cache.
+NOISE_PERIOD = 32
 REDRAWS = 8  # of a negative that equals its target, before any other word will do
 # SplitMix64's constants.
 GAMMA, MIX_1, MIX_2 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
@@ -121,14 +124,15 @@ def windows(
     return centres[:count], context[:total], offsets[: count + u64(1)]
 
 
-@_compiled
+@inlined
 def _noise_word(table: np.ndarray, bits: np.uint64) -> np.int64:
-    row = u64(_below(bits, len(table)))
-    alias = np.int64(table[row, 1])
-    return np.int64(row) if np.uint32(bits) < table[row, 0] else alias
+    row = _below(bits, len(table))
+    alias = np.int64(table[u64(row), 1])
+    # Hidden, or LLVM would make a branch of this coin toss.
+    return alias + (row - alias) * opaque(np.int64(np.uint32(bits) < table[u64(row), 0]))
 
 
-@_compiled
+@inlined
 def _other_word(table: np.ndarray, bits: np.uint64, target: int) -> np.int64:
     for attempt in range(1, REDRAWS + 1):
         word = _noise_word(table, random_bits(bits, attempt))
@@ -138,14 +142,25 @@ def _other_word(table: np.ndarray, bits: np.uint64, target: int) -> np.int64:
     return word + (word >= target)
 
 
-@_compiled
-def negatives(
-    centres: np.ndarray, targets: np.ndarray, table: np.ndarray, each: int, key: int
-) -> np.ndarray:
-    drawn = np.empty((len(centres), each), np.int32)
+@njit(cache=True, **KERNEL_OPTIONS)
+def fill_negatives(
+    drawn: np.ndarray, centres: np.ndarray, targets: np.ndarray, table: np.ndarray, key: int,
+    noise: np.ndarray,
+) -> None:  # fmt: skip
+    """`noise` is room for one period. It and `drawn` need COPY_WIDTH more values behind them."""
+    each, block = drawn.shape[1], np.int64(-1)
     for record in range(len(centres)):
-        for k in range(each):
-            bits = random_bits(key, np.int64(centres[record]) * each + k)
-            word = _noise_word(table, bits)
-            drawn[record, k] = word if word != targets[record] else _other_word(table, bits, word)
-    return drawn
+        centre, target = np.int64(centres[record]), targets[record]
+        if centre // BLOCK != block:
+            block = centre // BLOCK
+            for slot in range(NOISE_PERIOD * each):
+                noise[slot] = _noise_word(table, random_bits(key, block * BLOCK * each + slot))
+        clash, done = False, 0
+        while done < each:
+            start = centre % NOISE_PERIOD * each + done
+            copy_ids(drawn, record * each + done, noise, start)
+            clash |= holds_id(noise, start, target)
+            done = opaque(done + COPY_WIDTH)
+        for k in range(each if clash else 0):
+            if drawn[record, k] == target:
+                drawn[record, k] = _other_word(table, random_bits(key, centre * each + k), target)

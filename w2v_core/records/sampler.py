@@ -13,6 +13,7 @@ from w2v_core.records import draws
 from w2v_core.records.batch import Records
 from w2v_core.records.sampling import batch_counts, keep_probabilities, noise_probabilities
 from w2v_core.records.shards import Sentences
+from w2v_core.simd import COPY_WIDTH
 from w2v_core.store.files import fingerprint
 
 LONGEST_REACH = 4096  # a sequence's records grow with the square of its length
@@ -85,11 +86,16 @@ class Draw:
         centres, context, offsets = draws.windows(
             self._tokens, self._sentences, blocks, first_sentences, self._reaches, self._keys.window
         )
-        targets, each = self._tokens.take(centres), self._sampler.settings.negative
-        table, key = self._sampler.noise_table, self._keys.negatives
-        return Records(
-            context, offsets, targets, draws.negatives(centres, targets, table, each, key)
-        )
+        targets = self._tokens.take(centres)
+        return Records(context, offsets, targets, self._negatives(centres, targets))
+
+    def _negatives(self, centres: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        each, table = self._sampler.settings.negative, self._sampler.noise_table
+        padded = np.empty(len(centres) * each + COPY_WIDTH, np.int32)
+        drawn = padded[:-COPY_WIDTH].reshape(len(centres), each)
+        noise = np.zeros(draws.NOISE_PERIOD * each + COPY_WIDTH, np.int32)
+        draws.fill_negatives(drawn, centres, targets, table, self._keys.negatives, noise)
+        return drawn
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

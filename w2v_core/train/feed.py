@@ -37,7 +37,7 @@ class Feed:
         lessons, turn = self._lessons(epoch, spans, upcoming, alphas), threading.Lock()
 
         def learn_until_done() -> list[Loss]:
-            losses = []
+            losses: list[Loss] = []
             while True:
                 with turn:
                     lesson = next(lessons, None)

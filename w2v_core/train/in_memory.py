@@ -42,7 +42,7 @@ def train_arrays(
     """`after_epoch` gets a function that fetches the tables, since on a GPU that is a copy."""
     tables = Tables.blank(corpus.counts, settings, choose_device(settings))
     for name, table in tables.weights().items():
-        table.copy_(torch.from_numpy(np.require(weights[name], np.float32, "CW")))
+        table.copy_(torch.from_numpy(np.require(weights[name], np.float32, ["C", "W"])))
     if (trainable != 1).any():
         tables = replace(tables, trainable=torch.tensor(trainable, device=tables.device).float())
     threads_before = torch.get_num_threads()

@@ -46,9 +46,8 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
         log.info("train: %s on %s, %d x %d threads", settings.model, device, ranks, threads)
         log.info("train: %s", describe_fitted(settings))
         stored = StoredRecords.for_training(prepared, settings)
-        dataset = RecordDataset(
-            corpus, settings, stored, plan.succession and plan.succession.shares
-        )
+        shares = plan.succession.shares if plan.succession else None
+        dataset = RecordDataset(corpus, settings, stored, shares)
         epoch_tokens = sum(map(dataset.tokens_in, dataset.plan(0)))
         supervisor = Supervisor(settings, checkpoints, epoch_tokens, _watchlist(plan))
         try:

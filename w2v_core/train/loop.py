@@ -19,7 +19,7 @@ from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.base import Engine, Loss
 from w2v_core.train.feed import Feed
 from w2v_core.train.groups import process_rank, summed
-from w2v_core.train.replicas import Merger
+from w2v_core.train.replicas import Merger, local_replicas
 from w2v_core.train.spans import cut, deal, length
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables
@@ -60,12 +60,13 @@ def train(tables: Tables, dataset: RecordDataset, threads: int, observer: Observ
     settings = dataset.settings
     if not dataset.plan(0):
         raise UserError("There is nothing to train on: the text has no word of the vocabulary.")
-    # Hogwild threads race, so to be deterministic each is a replica with tables of its own.
-    replicas = threads if settings.deterministic and settings.engine == "fused" else 1
+    replicas = local_replicas(dataset, tables, threads)
     torch.set_num_threads(1)  # its idle threads would spin on the cores that ours need
     engines = [make_engine(tables, dataset, threads // replicas)]
     state = observer.restore(engines[0])
-    engines += [make_engine(tables.copy(), dataset, 1) for _ in range(replicas - 1)]
+    engines += [
+        make_engine(tables.copy(), dataset, threads // replicas) for _ in range(replicas - 1)
+    ]
     with ExitStack() as stack:
         feeds = [stack.enter_context(closing(Feed(engine))) for engine in engines]
         loop = _Loop(feeds, stack.enter_context(ThreadPoolExecutor(threads)), state, observer)
@@ -132,7 +133,8 @@ class _Loop:
         while left:
             effort, left = self._train_round(left)
             is_merged = self._merge(effort, left, everything=not left)
-            if is_merged and self._merger or not left or state.round % self._rounds_per_report == 0:
+            is_due = not left or state.round % self._rounds_per_report == 0
+            if is_due or (is_merged and self._merger):  # a full merge is a chance to checkpoint
                 self._report(left, is_merged)
         state.epoch, state.shares = state.epoch + 1, []
         self._observer.epoch_ended(state, self._engine)

@@ -25,15 +25,20 @@ import torch
 
 from w2v_core.config import Settings
 from w2v_core.defaults import default_alpha
+from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.groups import process_rank, summed
 from w2v_core.train.tables import Tables
 from w2v_core.train.traffic import Traffic
 
 # The sigmoid's slope, on average; it is at most 0.25. CBOW's mean of the context softens it.
 SLOPE = {"skipgram": 0.15, "cbow": 0.075}
-# Boosting may reach this many times the default learning rate, which is about a third of the
-# rate at which one replica alone diverges.
+# The boost is this power of the replicas; any more costs Skip-gram word similarity. It stops at
+# HEADROOM times the default learning rate, which is about half of what makes one replica diverge.
+BOOST_POWER = {"skipgram": 0.5, "cbow": 1.0}
 HEADROOM = {"skipgram": 2.0, "cbow": 1.4}
+# Threads get copies of their own when an epoch has this many tokens, in all and for each word.
+FEWEST_TOKENS, TOKENS_PER_WORD = 1_000_000, 40
+MOST_COPIES, LARGEST_COPY = 4, 320 << 20  # bytes
 SAMPLED_ROWS = 512
 ROWS_AT_ONCE = 2048  # so that a merge's temporaries stay in cache
 
@@ -89,7 +94,9 @@ class Merger:
         self._effort = self._measured_at = 0.0
         self.bytes_reduced = 0
         highest = HEADROOM[settings.model] * default_alpha(settings, counts)
-        self.boost = max(min(self._count**0.5, highest / settings.alpha), 1)
+        self.boost = max(
+            min(self._count ** BOOST_POWER[settings.model], highest / settings.alpha), 1
+        )
 
     def merge(self, round_number: int, effort: float, progress: float, everything: bool) -> bool:
         """Merges the rows that are due, and says whether that was all of them.
@@ -132,13 +139,34 @@ class Merger:
         for replica in replicas[1:]:
             change.add_(replica).sub_(base)
         exposure = block.stiffness[rows] * (self._effort - block.merged_at[rows])
-        x = torch.outer(exposure, values).clamp_(1e-6, 20)
-        gain = torch.expm1(x * -self._count).div_(x.mul_(-self.boost).expm1_())
+        # expm1 takes 16 times as long as exp, which is exact enough from 0.001 up.
+        minus_x = torch.outer(-exposure, values).clamp_(-10, -1e-3)
+        in_turn = (minus_x * self._count).clamp_(min=-20).exp_().sub_(1)
+        gain = in_turn.div_(minus_x.mul_(self.boost).exp_().sub_(1))
         base.addmm_((summed(change) @ axes).mul_(gain), axes.T, alpha=1 / self._count)
         for replica in replicas:
             replica.copy_(base)
         block.merged_at[rows] = self._effort
         return change.nbytes
+
+
+def local_replicas(dataset: RecordDataset, tables: Tables, threads: int) -> int:
+    """How many copies of the tables this process's threads should work on.
+
+    Threads that share tables pass the busiest rows from core to core. Where cores share no cache
+    that leaves two threads no faster than one, so copies are used wherever merging costs less.
+    """
+    settings = dataset.settings
+    if settings.engine != "fused" or tables.device.type != "cpu":
+        return 1
+    if settings.deterministic:  # threads that share tables race
+        return threads
+    tokens, rows = sum(map(dataset.tokens_in, dataset.plan(0))), len(tables.inputs)
+    is_repaid = tokens >= max(FEWEST_TOKENS, 0 if settings.hs else TOKENS_PER_WORD * rows)
+    is_small = tables.inputs.nbytes + tables.outputs.nbytes <= LARGEST_COPY
+    if not (is_repaid and is_small) or process_rank()[1] > 1:
+        return 1
+    return max(count for count in range(1, MOST_COPIES + 1) if threads % count == 0)
 
 
 def _typical_rows(visits: np.ndarray, device: torch.device) -> torch.Tensor:

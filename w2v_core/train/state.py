@@ -1,6 +1,6 @@
 """Where training stands. With the engine's tensors, this is all that a checkpoint holds."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from w2v_core.train.spans import Span
@@ -26,7 +26,7 @@ class State:
     @classmethod
     def from_json(cls, body: dict[str, Any]) -> Self:
         shares = [[Span(*span) for span in share] for share in body["shares"]]
-        return cls(**body | {"shares": shares})
+        return replace(cls(**body), shares=shares)
 
     def record(self, epochs_done: float, loss: float, predictions: float, seconds: float) -> None:
         """Takes in what has been trained since the last call."""

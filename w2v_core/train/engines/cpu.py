@@ -3,7 +3,7 @@
 import numpy as np
 
 from w2v_core.records.batch import Records
-from w2v_core.records.sampler import Draw, read_only
+from w2v_core.records.sampler import LONGEST_REACH, Draw, read_only
 from w2v_core.records.stored import StoredDraw
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Engine, Loss
@@ -47,6 +47,8 @@ class CpuEngine(Engine):
 
     def _safe_chunk(self) -> int:
         """Copies of one word in a context add up their steps, so a dominant word needs fewer."""
+        if self._shape.cbow:
+            return 2 * LONGEST_REACH
         traffic = row_traffic(self.dataset.corpus.counts, self.settings, self.tables.paths)
         busiest = traffic.inputs.max() / traffic.inputs.sum() * traffic.rows_scored
         return int(np.clip(REPEAT_BUDGET / (self.settings.alpha * busiest), 1, CHUNK))

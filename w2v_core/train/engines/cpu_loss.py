@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from w2v_core import simd
 from w2v_core.simd import inlined, splat
 
-# Each step multiplies a lane of the product by at most 2, and float32 ends at 2^128.
-STEPS_PER_LOG = 96
+# A step multiplies each of 16 lanes by at most 2, and float64 ends at 2^1024: 63 steps.
+STEPS_PER_LOG = 46
 
 
 class Tally(NamedTuple):
@@ -42,15 +42,15 @@ def weigh(scores: Any, signs: Any, alpha: Any, tally: Tally) -> tuple[Any, Tally
 
 
 @inlined
-def summed(tally: Tally, lanes: int) -> float:
+def summed(tally: Tally) -> float:
     total, product = tally.total, 1.0
-    for lane in range(lanes):
+    for lane in range(simd.LANES):
         total += simd.lane(tally.shortfalls, lane)
         product *= simd.lane(tally.product, lane)
     return total + math.log(product)
 
 
 @inlined
-def with_room(tally: Tally, lanes: int) -> Tally:
+def with_room(tally: Tally) -> Tally:
     """A tally that can take at least 16 more steps."""
-    return new_tally(summed(tally, lanes)) if tally.steps > STEPS_PER_LOG else tally
+    return new_tally(summed(tally)) if tally.steps > STEPS_PER_LOG else tally

@@ -11,6 +11,7 @@ from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.gpu_card import CardRecords, Piece, launch, upload
 
 BLOCK, REDRAWS = tl.constexpr(draws.BLOCK), tl.constexpr(draws.REDRAWS)
+NOISE_PERIOD = tl.constexpr(draws.NOISE_PERIOD)
 GAMMA, MIX_1, MIX_2 = map(tl.constexpr, (draws.GAMMA, draws.MIX_1, draws.MIX_2))
 
 
@@ -75,8 +76,10 @@ def _noise_word(noise: tl.tensor, words: tl.tensor, bits: tl.tensor) -> tl.tenso
 
 
 @triton.jit
-def _negative(noise: tl.tensor, words: tl.tensor, bits: tl.tensor, target: tl.tensor) -> tl.tensor:
-    word = _noise_word(noise, words, bits)
+def _other_word(
+    noise: tl.tensor, words: tl.tensor, word: tl.tensor, bits: tl.tensor, target: tl.tensor
+) -> tl.tensor:
+    """`word`, unless it is the target."""
     attempt = 1
     while attempt <= REDRAWS and tl.max((word == target).to(tl.int32)) > 0:
         redrawn = _noise_word(noise, words, _random_bits(bits, attempt))
@@ -114,6 +117,9 @@ def fill_records(
     tl.store(records.lefts + slot, left)
     tl.store(records.lengths + slot, tl.where(present, left + right, 0))
     tl.store(records.targets + slot, target)
+    in_first_period = centre - centre % BLOCK + centre % NOISE_PERIOD
     for k in range(NEGATIVES):
+        word = _noise_word(noise, words, _random_bits(noise_key, in_first_period * NEGATIVES + k))
         bits = _random_bits(noise_key, centre * NEGATIVES + k)
-        tl.store(records.negatives + slot * NEGATIVES + k, _negative(noise, words, bits, target))
+        word = _other_word(noise, words, word, bits, target)
+        tl.store(records.negatives + slot * NEGATIVES + k, word)
