@@ -39,7 +39,7 @@ def _rows(data: Data) -> Iterator[list[Any]]:
 
 
 def _distinct(data: Data, lines: list[bytes]) -> Path:
-    """Deals the corpus's clauses into new paragraphs, so that the words are real but none repeats."""
+    """Deals the corpus's clauses into new paragraphs, which are real words but no copies."""
     comma, path = "，".encode(), data.work / "large.txt"
     clauses = np.array([clause for line in lines for clause in line.strip().split(comma)], object)
     ends = np.cumsum([line.count(comma) + 1 for line in lines]).tolist()

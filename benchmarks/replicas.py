@@ -26,12 +26,14 @@ def _history(folder: Path) -> dict[str, Any]:
 
 def _speeds(data: Data) -> Iterator[list[Any]]:
     seconds: dict[str, float] = {}
-    for name, changes, beside, target in [
+    cases: list[tuple[str, dict[str, Any], str, str]] = [
         ("one thread", {"workers": 1}, "one thread", ""),
         ("two ranks of one thread", {"workers": 1, "nproc": 2}, "one thread", "1.7"),
         (f"{THREADS} threads", {}, "one thread", ""),
         ("`--deterministic`", {"deterministic": True}, f"{THREADS} threads", "0.7"),
-    ]:
+        ("a checkpoint every 5 s", {"checkpoint_every": 5}, f"{THREADS} threads", "0.97"),
+    ]
+    for name, changes, beside, target in cases:
         _, folder = data.train(data.prepared("en"), *flags(BASELINE | changes))
         seconds[name] = _history(folder)["seconds"]
         relative = f"{seconds[beside] / seconds[name]:.2f} of {beside}"

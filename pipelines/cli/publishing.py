@@ -11,6 +11,7 @@ from pipelines.stages.prepare import prepare
 from pipelines.trainers import Trainers
 from w2v_core.errors import ExitedError, UserError
 from w2v_core.evaluate.benchmarks import Benchmark
+from w2v_core.evaluate.conclusion import conclude
 from w2v_core.evaluate.gate import review
 from w2v_core.export import export
 from w2v_core.plan import Plan
@@ -47,6 +48,7 @@ def update(
         candidate = release(store, pointer.next_name)
         trainers.carry_out(plan.succeeding(previous, full) if previous else plan, candidate)
 
+    conclude(store, candidate, benchmarks)
     old = load_model(previous / "model") if previous else None
     notes = review(load_model(candidate / "model"), old, benchmarks, settings)
     candidate.write_json(NOTES, {"previous": pointer.current, **notes}, durable=True)

@@ -5,7 +5,7 @@ No one place holds all the distinct words: only those that can enter the vocabul
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
@@ -30,9 +30,9 @@ def count(job: Job, shards: list[StoredFile]) -> Manifest:
 
 def rank(job: Job, totals: Manifest) -> StoredFile:
     """Commits the vocabulary. Apart from counting, so that a new --min-count does not recount."""
-    settings, files = job.settings.of_stages("count"), totals.files()
+    settings, files = job.settings.of_stages("count"), totals.files("all.arrow")
     steps = (
-        partial(_candidates, job.store, job.settings),
+        partial(_candidates, job.store, _narrowed(job.store, job.settings, totals)),
         partial(_write_vocabulary, job.settings),
     )
     key = fingerprint(checksums(files), settings)
@@ -41,6 +41,17 @@ def rank(job: Job, totals: Manifest) -> StoredFile:
         manifest.counters["words kept"], totals.counters["distinct words"], job.settings
     )
     return manifest.files()[0]
+
+
+def _narrowed(store: Store, settings: Settings, totals: Manifest) -> Settings:
+    """Raises --min-count to the count at which --max-vocab cuts, so that no rarer word travels."""
+    if not settings.max_vocab:
+        return settings
+    tables = (from_bytes(store.read(file)) for file in totals.files("histogram.arrow"))
+    histogram = pa.concat_tables(tables).sort_by([("count", "descending")])
+    reached = histogram.filter(histogram["words"].to_numpy().cumsum() >= settings.max_vocab)
+    cut = reached["count"][0].as_py() if reached else 0
+    return replace(settings, min_count=max(settings.min_count, cut))
 
 
 def _count_shards(store: Store, partitions: int, files: Sequence[StoredFile]) -> Routed:
@@ -59,6 +70,8 @@ def _summed(counts: pa.Table) -> pa.Table:
 def _write_totals(writer: PartWriter, counts: pa.Table | None) -> None:
     totals = _summed(counts or COUNTS.empty_table()).sort_by("token")
     writer.write("all.arrow", to_bytes(totals))
+    histogram = np.unique(totals["count"].to_numpy(), return_counts=True)
+    writer.write("histogram.arrow", to_bytes(pa.table(list(histogram), ["count", "words"])))
     writer.count({"tokens read": totals["count"].to_numpy().sum(), "distinct words": len(totals)})
 
 

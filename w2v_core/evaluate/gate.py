@@ -26,7 +26,8 @@ def review(
     notes |= _changes(new, old) | {"previous_scores": evaluate(old, benchmarks)["headline"]}
     if notes["drift"] > settings.max_drift:
         notes["objections"].append(
-            f"frequent words drifted by {notes['drift']:.3f}, over --max-drift {settings.max_drift:g}"
+            f"frequent words drifted by {notes['drift']:.3f}, "
+            f"over --max-drift {settings.max_drift:g}"
         )
     for name, before in notes["previous_scores"].items():
         if before is not None and before - (scores[name] or 0) > settings.max_score_drop:

@@ -4,6 +4,8 @@ import json
 import os
 import posixpath
 import uuid
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -108,9 +110,16 @@ class Store:
         return {posixpath.relpath(path, self.root): info["size"] for path, info in found.items()}
 
     def remove(self, *names: str) -> None:
-        for name in names:
+        def remove_one(name: str) -> None:
             with suppress(FileNotFoundError):
                 self.fs.rm_file(self.path(name))
+
+        self.for_each(remove_one, names)
+
+    def for_each(self, action: Callable[[str], None], names: Iterable[str]) -> None:
+        """Overlaps the round trips, which are most of the time that a small object takes."""
+        with ThreadPoolExecutor(1 if self.is_local else 32) as pool:
+            list(pool.map(action, names))
 
 
 def _replace_local(path: str, data: memoryview, durable: bool) -> None:

@@ -51,9 +51,9 @@ class Manifest:
     @classmethod
     def load(cls, store: Store, stage: str) -> Self | None:
         body = store.read_json(f"manifests/{stage}.json")
-        return (
-            body and cls(stage, [Part.from_json(p) for p in body["parts"]], body["about"]) or None
-        )
+        if body is None:
+            return None
+        return cls(stage, [Part.from_json(part) for part in body["parts"]], body["about"])
 
     def commit(self, store: Store) -> None:
         """Publishes the parts, then removes their receipts and the files that they replace."""
@@ -88,14 +88,19 @@ def finished_parts(store: Store, stage: str, keys: Iterable[str]) -> dict[str, P
         if manifest := Manifest.load(store, stage):
             known = {part.key: part for part in manifest.parts}
     receipts, sizes = store.sizes(f"manifests/{stage}/"), store.sizes(stage)
-    finished = {}
-    for key in keys:
-        if (receipt := f"manifests/{stage}/{key}.json") in receipts:
-            with suppress(DamagedError):
-                known[key] = Part.from_json(store.read_json(receipt) or {})
-        if key in known and all(sizes.get(f.name) == f.size for f in known[key].files.values()):
-            finished[key] = known[key]
-    return finished
+    wanted = list(keys)
+
+    def read_receipt(name: str) -> None:
+        with suppress(DamagedError):
+            part = Part.from_json(store.read_json(name) or {})
+            known[part.key] = part
+
+    store.for_each(read_receipt, receipts.keys() & {f"manifests/{stage}/{k}.json" for k in wanted})
+    return {
+        key: known[key]
+        for key in wanted
+        if key in known and all(sizes.get(f.name) == f.size for f in known[key].files.values())
+    }
 
 
 def discard_damaged(store: Store, stages: Iterable[str]) -> list[str]:

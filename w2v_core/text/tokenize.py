@@ -54,7 +54,7 @@ class Tokenizer:
 
     def tokenize(self, text: str) -> tuple[TokenShard, Counter[str]]:
         """Tokenises clean paragraphs, one a line. Also counts the dropped tokens by reason."""
-        words, ids = self._cut_chinese(pa.array(self._pieces(text + "\n"), pa.string()))
+        words, ids = self._cut_chinese(_to_arrow(self._pieces(text + "\n")))
         is_end = _mask(pc.equal(words, "\n"))
         sentences = Sentences(ids, np.append(0, np.flatnonzero(is_end[ids]) + 1))
         counts = np.bincount(ids, minlength=len(words))
@@ -70,10 +70,10 @@ class Tokenizer:
         for index, span in enumerate(self._term.split(text) if self._term else [text]):
             if index % 2:
                 pieces.append(span)
-            elif self._settings.split_sentences:
-                pieces += _PIECE.findall(_SENTENCE_END.sub("\\g<0>\n", span))
-            else:
-                pieces += _PIECE.findall(span)
+                continue
+            if self._settings.split_sentences:
+                span = _SENTENCE_END.sub("\\g<0>\n", span, concurrent=False)
+            pieces += _PIECE.findall(span, concurrent=False)  # or it frees the GIL for each match
         return pieces
 
     def _cut_chinese(self, pieces: pa.Array) -> tuple[pa.Array, np.ndarray]:
@@ -81,8 +81,8 @@ class Tokenizer:
         encoded = pieces.dictionary_encode()
         distinct = encoded.dictionary
         is_run = _mask(pc.match_substring_regex(distinct, f"^{_HAN}+$"))
-        runs = "".join(f"{run}\n" for run in distinct.filter(is_run).to_pylist())
-        cut = pa.array(self._segment(runs), pa.string())
+        runs = "\n".join([*distinct.filter(is_run).to_pylist(), ""])
+        cut = _to_arrow(self._segment(runs))
         ends_run = _mask(pc.equal(cut, "\n"))
 
         # Spell each distinct piece as a list of tokens: a run as its words, any other as itself.
@@ -106,6 +106,11 @@ class Tokenizer:
             number = r"^[\p{Nd}\p{No}][\p{Nd}\p{No}.,_']*$"
             unwanted["number"] = is_free & _mask(pc.match_substring_regex(words, number))
         return unwanted
+
+
+def _to_arrow(tokens: list[str]) -> pa.Array:
+    """Three times as fast as `pa.array`, which encodes each string apart. No token has a tab."""
+    return pc.split_pattern(pa.array(["\t".join(tokens)]), "\t").flatten()[: len(tokens)]
 
 
 def _mask(flags: pa.Array) -> np.ndarray:
