@@ -1,6 +1,5 @@
 """How a new release is trained from the one before it, and kept in the same vector space."""
 
-import os
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -13,11 +12,11 @@ from w2v_core.store.files import Store
 from w2v_core.trained import Trained
 from w2v_core.vectors.alignment import rotation, shared_keys
 
-REPLAY = float(
-    os.environ.get("REPLAY", 0.15)
-)  # of each old shard, in each epoch, so that old words keep their places
-# The learning rate restarts this much lower: high enough to learn new words, and to settle.
-GENTLENESS = float(os.environ.get("GENTLE", 0.5))
+# An update first learns the new text, with a glimpse of the old, and in its last epoch settles on
+# most of the corpus. Spreading the replay evenly leaves the vectors biased towards the new text.
+GLIMPSE = 0.05  # of each old shard, in each epoch but the last
+REPLAY = 0.16  # of each old shard in the last epoch, for each epoch of the run
+GENTLENESS = 0.35  # of the first learning rate: more would move the space, less would learn little
 # Tables that were trained with other values of these are no place to go on from.
 _SHAPING = (*names_of("clean"), "segmenter", "model", "vector_size", "hs")
 
@@ -27,7 +26,7 @@ class Succession:
     source: Store
     previous: Trained
     from_scratch: bool
-    shares: np.ndarray  # how much of each shard an epoch covers
+    shares: np.ndarray | None  # how much of each shard each epoch covers, if not all
 
     @classmethod
     def of(cls, source: Store, prepared: PreparedCorpus, settings: Settings, full: bool) -> Self:
@@ -42,9 +41,11 @@ class Succession:
         reshaped = any(getattr(settings, name) != previous.settings[name] for name in _SHAPING)
         reshaped |= bool(settings.negative) != bool(previous.settings["negative"])
         if full or reshaped or is_new.all():
-            return cls(source, previous, True, np.ones(len(is_new)))
-        # New counts make a new Huffman tree, whose nodes have to be learnt from all the text.
-        return cls(source, previous, False, np.where(is_new | settings.hs, 1, REPLAY))
+            return cls(source, previous, True, None)
+        if settings.hs:  # new counts make a new Huffman tree, to be learnt from all the text
+            return cls(source, previous, False, None)
+        replay = [GLIMPSE] * (settings.epochs - 1) + [min(REPLAY * settings.epochs, 1)]
+        return cls(source, previous, False, np.where(is_new, 1, np.array(replay)[:, None]))
 
     def adjusted(self, settings: Settings) -> Settings:
         if self.from_scratch:

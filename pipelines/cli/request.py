@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pipelines.cli.flags import absolute, chosen_settings
+from pipelines.runners.choose import check_flags
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
@@ -24,6 +25,6 @@ class Request:
         inputs = list(map(absolute, args.inputs)) or last_run(store)["inputs"]
         if not inputs:
             raise UserError("No input was given. Name a file, folder, glob or URL to read.")
-        return cls(
-            store, settings_for(store, chosen_settings(args) | forced), inputs, args.beam_flags
-        )
+        settings = settings_for(store, chosen_settings(args) | forced)
+        check_flags(settings, args.beam_flags)
+        return cls(store, settings, inputs, args.beam_flags)

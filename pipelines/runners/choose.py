@@ -20,12 +20,17 @@ def open_job(
         yield Job(store, settings, runner)
 
 
+def check_flags(settings: Settings, beam_flags: Sequence[str]) -> None:
+    """The part of the check that needs no Beam, so that it can come before anything is written."""
+    if beam_flags and settings.runner == "local":
+        raise unknown_flag(beam_flags[0], "Beam's options need --runner flink or dataflow.")
+
+
 def _open_runner(
     store: Store, settings: Settings, beam_flags: Sequence[str], inputs: Sequence[str]
 ) -> AbstractContextManager[Runner]:
+    check_flags(settings, beam_flags)
     if settings.runner == "local":
-        if beam_flags:
-            raise unknown_flag(beam_flags[0], "Beam's options need --runner flink or dataflow.")
         return closing(LocalRunner(settings.worker_count, store))
     if settings.workers:
         raise UserError(

@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from pipelines.stages import minhash
 from pipelines.stages.stage import Job, Routed, bundles, checksums, partitions_for, route
 from w2v_core.store.files import Store, StoredFile, fingerprint
 from w2v_core.store.manifest import Manifest, PartWriter
@@ -22,53 +21,57 @@ from w2v_core.store.tables import from_bytes, to_bytes
 # changes whenever a file is added in front, and should not make the shard be segmented again.
 ROWS, ORIGINALS = "rows.arrow", "originals.arrow"
 ROW_BITS = 32
+MAX_DIFFERING_BITS = 22  # between the sketches of near copies; minhash.py derives it
+_EXACT, _WITHIN_SHARD, _NEAR = range(3)  # kinds of bucket
 
 
 def deduplicate(job: Job, texts: list[StoredFile]) -> Manifest:
     settings = job.settings.of_stages("dedup")
     texts = texts if job.settings.dedup != "none" else []
-    sign = partial(_sign, job.store, job.settings.dedup == "near", partitions_for(len(texts)))
-    return job.shuffle(
-        "dedup",
-        bundles(list(enumerate(texts))),
-        (sign, _find_copies, _write_copies),
-        fingerprint(checksums(texts), settings),
-        len(texts),
-        {"settings": settings},
-    )
+    near = job.settings.dedup == "near"
+    tasks = [(fingerprint(text.checksum, near), text) for text in texts]
+    signed = job.map("signatures", partial(_sign, near), tasks, {}).files()
+    steps = partial(_send, job.store, partitions_for(len(signed))), _find_copies, _write_copies
+    key, about = fingerprint(checksums(signed)), {"settings": settings}
+    return job.shuffle("dedup", bundles(list(enumerate(signed))), steps, key, len(signed), about)
 
 
-def _sign(
-    store: Store, near: bool, partitions: int, shards: Sequence[tuple[int, StoredFile]]
-) -> Routed:
-    rows = pa.concat_tables(_shard_rows(store, near, *shard) for shard in shards)
-    return route(rows, (rows["bucket"].to_numpy() % partitions).astype(np.uint16))
-
-
-def _shard_rows(store: Store, near: bool, number: int, file: StoredFile) -> pa.Table:
-    texts = from_bytes(store.read(file))["text"].to_pylist()
+def _sign(near: bool, writer: PartWriter, file: StoredFile) -> None:
+    """Stores a shard's rows, so that an update signs only the new text."""
+    texts = from_bytes(writer.store.read(file))["text"].to_pylist()
     digests = b"".join(xxhash.xxh3_128_digest(text.encode()) for text in texts)
     hashes = np.frombuffer(digests, np.uint64).reshape(-1, 2)
-    addresses = (number << ROW_BITS) + np.arange(len(texts))
     _, first, inverse = np.unique(hashes[:, 0], return_index=True, return_inverse=True)
-    # A repeat within the shard meets its original in a bucket of this shard's own, so that a line
-    # of boilerplate sends one bucket a row for each shard, not one for each time that it occurs.
-    repeated = np.bincount(inverse)[inverse] > 1
+    repeated = np.flatnonzero(np.bincount(inverse)[inverse] > 1)
     tables = [
-        _rows(hashes[first, 0], hashes[first], addresses[first], exact=True),
-        _rows(hashes[repeated, 1] + number, hashes[repeated], addresses[repeated], exact=True),
+        _rows(hashes[first, 0], hashes[first], first, _EXACT),
+        _rows(hashes[repeated, 1], hashes[repeated], repeated, _WITHIN_SHARD),
     ]
     if near:
+        from pipelines.stages import minhash  # loads Numba, which other tasks can do without
+
         signed, bands, sketches = minhash.signatures([texts[row] for row in first])
-        tables += [_rows(band, sketches, addresses[first[signed]], exact=False) for band in bands.T]
-    return pa.concat_tables(tables)
+        tables += [_rows(band, sketches, first[signed], _NEAR) for band in bands.T]
+    writer.write("arrow", to_bytes(pa.concat_tables(tables)))
+    writer.count({"paragraphs read": len(texts)})
 
 
-def _rows(
-    buckets: np.ndarray, sketches: np.ndarray, addresses: np.ndarray, exact: bool
-) -> pa.Table:
-    columns = [buckets, sketches[:, 0], sketches[:, 1], addresses, np.full(len(buckets), exact)]
-    return pa.table(columns, ["bucket", "low", "high", "address", "exact"])
+def _rows(buckets: np.ndarray, sketches: np.ndarray, rows: np.ndarray, kind: int) -> pa.Table:
+    columns = [buckets, sketches[:, 0], sketches[:, 1], rows, np.full(len(rows), kind, np.int8)]
+    return pa.table(columns, ["bucket", "low", "high", "row", "kind"])
+
+
+def _send(store: Store, partitions: int, shards: Sequence[tuple[int, StoredFile]]) -> Routed:
+    tables = []
+    for number, file in shards:
+        bucket, low, high, row, kind = (c.to_numpy() for c in from_bytes(store.read(file)).columns)
+        # A repeat within a shard meets its original in a bucket of that shard's own, so a line of
+        # boilerplate sends any one bucket a row for each shard, not for each time that it occurs.
+        bucket = bucket + np.uint64(number) * (kind == _WITHIN_SHARD)
+        columns = [bucket, low, high, (number << ROW_BITS) + row, kind != _NEAR]
+        tables.append(pa.table(columns, ["bucket", "low", "high", "address", "exact"]))
+    rows = pa.concat_tables(tables)
+    return route(rows, (rows["bucket"].to_numpy() % partitions).astype(np.uint16))
 
 
 def _find_copies(rows: pa.Table) -> Routed:
@@ -81,7 +84,7 @@ def _find_copies(rows: pa.Table) -> Routed:
     copy, original = np.tile(order[later], 2), order[np.append(head, later - 1)]
     differing = np.bitwise_count(low[copy] ^ low[original])
     differing += np.bitwise_count(high[copy] ^ high[original])
-    close = differing <= np.where(exact[copy], 0, minhash.MAX_DIFFERING_BITS)
+    close = differing <= np.where(exact[copy], 0, MAX_DIFFERING_BITS)
     copy, original = copy[close], original[close]
     pairs = pa.table({"copy": address[copy], "original": address[original], "exact": exact[copy]})
     return route(pairs, address[copy] >> ROW_BITS)

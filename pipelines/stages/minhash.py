@@ -4,7 +4,7 @@ Changing 2% of a text's characters spoils a tenth of its 5-character shingles, w
 Jaccard similarity J of 0.82. Such a pair shares one of 10 bands of 4 hashes with probability
 1 - (1 - J^4)^10 = 99.8%. It is then verified on a sketch that keeps one bit of each of 128 hashes.
 Each bit differs with probability (1 - J) / 2: 11.5 ± 3.2 bits for that pair, and 58 ± 6 for
-unrelated paragraphs. The limit of 22 bits stands for J = 0.66.
+unrelated paragraphs. A limit of 22 bits stands for J = 0.66.
 """
 
 import numpy as np
@@ -13,7 +13,6 @@ from numba import njit
 SHINGLE = 5
 HASHES = 128
 BANDS, BAND_ROWS = 10, 4
-MAX_DIFFERING_BITS = 22
 SHORTEST = 100  # characters. In less, one changed word can change the meaning: 好评, 差评.
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)

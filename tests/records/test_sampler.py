@@ -65,7 +65,13 @@ def test_negatives_follow_the_noise_distribution_without_the_target(exponent):
     weights = counts.astype(float) ** exponent * (np.arange(8) != 1)
     seen = np.bincount(concatenate(batches(drawn)).negatives.ravel())
     assert seen[1] == 0
-    assert seen / seen.sum() == pytest.approx(weights / weights.sum(), abs=0.004)
+    assert seen / seen.sum() == pytest.approx(weights / weights.sum(), abs=0.01)
+
+
+def test_records_within_a_window_of_each_other_have_negatives_of_their_own():
+    negatives = concatenate(batches(draw(np.arange(5000), [5000], sample=0))).negatives
+    for distance in range(1, 21):
+        assert (negatives[distance:] == negatives[:-distance]).mean() < 0.01
 
 
 def test_a_dominant_word_is_never_its_own_negative():

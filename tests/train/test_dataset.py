@@ -8,7 +8,7 @@ from torch.utils.data import DataLoader
 
 from tests.helpers import call
 from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.spans import Span, deal, length
+from w2v_core.train.spans import Span, deal, length, take_turns
 
 
 def records(batches):
@@ -45,3 +45,14 @@ def test_every_batch_is_dealt_once_and_evenly(sizes, hands):
     assert dealt == [(shard, batch) for shard, size in enumerate(sizes) for batch in range(size)]
     assert len(shares) == hands
     assert max(map(length, shares)) - min(map(length, shares)) <= 1
+
+
+@settings(derandomize=True)
+@given(st.lists(st.integers(1, 9), max_size=12), st.integers(1, 20), st.integers(1, 4))
+def test_taking_turns_yields_every_batch_once(sizes, batches, stride):
+    rest, seen = [Span(shard, 0, size) for shard, size in enumerate(sizes)], []
+    while rest:
+        taken, rest = take_turns(rest, batches, stride)
+        assert length(taken) == batches or not rest
+        seen += [(span.shard, batch) for span in taken for batch in span.batches]
+    assert sorted(seen) == [(shard, b) for shard, size in enumerate(sizes) for b in range(size)]

@@ -11,7 +11,18 @@ from w2v_core.store.lock import locked
 from w2v_core.store.manifest import discard_damaged
 
 MARKER = "w2v.json"
-STAGES = ("clean", "dedup", "segment", "graph", "count", "vocab", "ids", "records", "train")
+STAGES = (
+    "clean",
+    "signatures",
+    "dedup",
+    "segment",
+    "graph",
+    "count",
+    "vocab",
+    "ids",
+    "records",
+    "train",
+)
 
 
 def last_run(store: Store) -> dict[str, Any]:

@@ -36,10 +36,10 @@ class RecordDataset(IterableDataset[dict[str, torch.Tensor]]):
         stored: StoredRecords | None = None,
         shares: np.ndarray | None = None,
     ) -> None:
-        """`shares` limits each epoch to a random part of each shard."""
+        """`shares` has a row for each epoch, which it limits to a random part of each shard."""
         self.corpus, self.settings, self.stored, self.epoch = corpus, settings, stored, 0
         self.batch_counts = batch_counts(np.array(corpus.shard_tokens), int(corpus.counts.sum()))
-        self._taken = np.ceil(self.batch_counts * (1 if shares is None else shares)).astype(int)
+        self._shares = shares
         self._rank, self._ranks = process_rank()
 
     @classmethod
@@ -69,8 +69,26 @@ class RecordDataset(IterableDataset[dict[str, torch.Tensor]]):
     def plan(self, epoch: int) -> list[Span]:
         """Every batch of an epoch, with the shards in a new order."""
         order = permutation(Keys.of(self.settings.seed, epoch).shuffle, len(self.batch_counts))
-        spans = (Span(int(shard), 0, int(self._taken[shard])) for shard in order)
-        return [span for span in spans if span.stop]
+        taken = self._batches_taken(epoch)
+        return [Span(int(shard), 0, int(taken[shard])) for shard in order if taken[shard]]
+
+    @cached_property
+    def epoch_batches(self) -> list[int]:
+        return [int(self._batches_taken(epoch).sum()) for epoch in range(self.settings.epochs)]
+
+    @cached_property
+    def batch_tokens(self) -> float:
+        """Corpus tokens in a batch, on average, before subsampling."""
+        return sum(self.corpus.shard_tokens) / max(int(self.batch_counts.sum()), 1)
+
+    @property
+    def total_tokens(self) -> float:
+        return sum(self.epoch_batches) * self.batch_tokens
+
+    def _batches_taken(self, epoch: int) -> np.ndarray:
+        if self._shares is None:
+            return self.batch_counts
+        return np.asarray(np.ceil(self.batch_counts * self._shares[epoch]), int)
 
     def open(self, epoch: int, shard: int) -> Draw | StoredDraw:
         draw = (
@@ -81,8 +99,3 @@ class RecordDataset(IterableDataset[dict[str, torch.Tensor]]):
         if draw.batch_count != self.batch_counts[shard]:
             raise DamagedError(f"Shard {shard} is not of the size that its manifest gives.")
         return draw
-
-    def tokens_in(self, span: Span) -> float:
-        """Corpus tokens, before subsampling."""
-        share = len(span.batches) / int(self.batch_counts[span.shard])
-        return self.corpus.shard_tokens[span.shard] * share

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from w2v_core.train.engines.base import Engine, Loss
-from w2v_core.train.spans import Span, length
+from w2v_core.train.spans import MIXED, Span, length
 
 Lesson = tuple[Future[Any], range, float]  # a draw, some of its batches, their learning rate
 
@@ -54,14 +54,11 @@ class Feed:
     ) -> Iterator[Lesson]:
         done, total = 0, length(spans)
         for index, span in enumerate(spans):
-            # One more than the lookahead, since `upcoming` may start with the rest of this shard.
-            near = islice(chain(spans[index:], upcoming), self._lookahead + 2)
+            near = islice(chain(spans[index:], upcoming), MIXED + self._lookahead)
             self._draws = {
                 key: self._draws.get(key) or self._openers.submit(self.engine.open, *key)
                 for key in dict.fromkeys((epoch, other.shard) for other in near)
             }
-            for start in range(span.start, span.stop, self.engine.stride):
-                batches = range(start, min(start + self.engine.stride, span.stop))
-                alpha = float(np.interp(done + len(batches) / 2, (0, total), alphas))
-                done += len(batches)
-                yield self._draws[epoch, span.shard], batches, alpha
+            alpha = float(np.interp(done + len(span.batches) / 2, (0, total), alphas))
+            done += len(span.batches)
+            yield self._draws[epoch, span.shard], span.batches, alpha

@@ -48,8 +48,7 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
         stored = StoredRecords.for_training(prepared, settings)
         shares = plan.succession.shares if plan.succession else None
         dataset = RecordDataset(corpus, settings, stored, shares)
-        epoch_tokens = sum(map(dataset.tokens_in, dataset.plan(0)))
-        supervisor = Supervisor(settings, checkpoints, epoch_tokens, _watchlist(plan))
+        supervisor = Supervisor(settings, checkpoints, dataset.total_tokens, _watchlist(plan))
         try:
             with supervisor.in_charge():
                 state = train(tables, dataset, threads, supervisor)

@@ -9,7 +9,7 @@ import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from itertools import chain
+from itertools import accumulate, chain
 
 import torch
 
@@ -20,7 +20,7 @@ from w2v_core.train.engines.base import Engine, Loss
 from w2v_core.train.feed import Feed
 from w2v_core.train.groups import process_rank, summed
 from w2v_core.train.replicas import Merger, local_replicas
-from w2v_core.train.spans import cut, deal, length
+from w2v_core.train.spans import deal, length, take_turns
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables
 from w2v_core.train.traffic import row_traffic
@@ -90,10 +90,9 @@ class _Loop:
         rank, ranks = process_rank()
         self._first_share, self._replicas = rank * len(feeds), ranks * len(feeds)
 
-        plan = self._dataset.plan(0)
-        self._epoch_batches = length(plan)
-        self._batch_tokens = sum(map(self._dataset.tokens_in, plan)) / self._epoch_batches
-        share = self._epoch_batches // self._replicas
+        self._batch_tokens = self._dataset.batch_tokens
+        self._epoch_ends = list(accumulate(self._dataset.epoch_batches))
+        share = self._epoch_ends[-1] // self._settings.epochs // self._replicas
         self._round = self._batches_within(share // REPORTS_PER_EPOCH, engine.stride)
         self._rounds_per_report = 1
         if self._replicas > 1:
@@ -142,7 +141,10 @@ class _Loop:
     def _train_round(self, left: int) -> tuple[float, int]:
         """Returns one replica's learning rate times tokens, and the batches left in the epoch."""
         state = self._state
-        taken, rest = zip(*(cut(share, self._round) for share in state.shares), strict=True)
+        taken, rest = zip(
+            *(take_turns(share, self._round, self._engine.stride) for share in state.shares),
+            strict=True,
+        )
         batches = sum(map(length, taken))
         alphas = self._alpha(left), self._alpha(left - batches)
         boost = self._merger.boost if self._merger else 1
@@ -171,10 +173,10 @@ class _Loop:
         return is_merged
 
     def _epochs_done(self, batches_left: int) -> float:
-        return self._state.epoch + 1 - batches_left / self._epoch_batches
+        return self._state.epoch + 1 - batches_left / self._dataset.epoch_batches[self._state.epoch]
 
     def _alpha(self, batches_left: int) -> float:
-        progress = self._epochs_done(batches_left) / self._settings.epochs
+        progress = (self._epoch_ends[self._state.epoch] - batches_left) / self._epoch_ends[-1]
         return self._settings.alpha + (self._settings.min_alpha - self._settings.alpha) * progress
 
     def _report(self, left: int, is_merged: bool) -> None:

@@ -161,7 +161,7 @@ def local_replicas(dataset: RecordDataset, tables: Tables, threads: int) -> int:
         return 1
     if settings.deterministic:  # threads that share tables race
         return threads
-    tokens, rows = sum(map(dataset.tokens_in, dataset.plan(0))), len(tables.inputs)
+    tokens, rows = dataset.total_tokens / settings.epochs, len(tables.inputs)
     is_repaid = tokens >= max(FEWEST_TOKENS, 0 if settings.hs else TOKENS_PER_WORD * rows)
     is_small = tables.inputs.nbytes + tables.outputs.nbytes <= LARGEST_COPY
     if not (is_repaid and is_small) or process_rank()[1] > 1:

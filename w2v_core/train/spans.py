@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+MIXED = 8  # shards that a replica has open at once
+
 
 class Span(NamedTuple):
     """Consecutive batches of one shard."""
@@ -28,6 +30,23 @@ def cut(spans: list[Span], batches: int) -> tuple[list[Span], list[Span]]:
             return spans[:index] + head, [Span(shard, start + batches, stop), *spans[index + 1 :]]
         batches -= stop - start
     return spans, []
+
+
+def take_turns(spans: list[Span], batches: int, stride: int) -> tuple[list[Span], list[Span]]:
+    """Like `cut`, but the first MIXED spans take turns to give `stride` batches.
+
+    A shard is of one source or topic. Mixing them steadies the loss, and in an update keeps the
+    new text from being learnt apart from the old.
+    """
+    taken, rest = [], list(spans)
+    while batches and rest:
+        shard, start, stop = rest.pop(0)
+        end = min(start + min(stride, batches), stop)
+        taken.append(Span(shard, start, end))
+        batches -= end - start
+        if end < stop:
+            rest.insert(MIXED - 1, Span(shard, end, stop))
+    return taken, rest
 
 
 def deal(spans: list[Span], hands: int) -> list[list[Span]]:

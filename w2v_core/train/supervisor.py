@@ -29,11 +29,11 @@ class Supervisor(Observer):
         self,
         settings: Settings,
         checkpoints: Checkpoints,
-        epoch_tokens: float,
+        total_tokens: float,
         watched: KeyedVectors | None,
     ) -> None:
         self._settings, self._checkpoints, self._watched = settings, checkpoints, watched
-        self._leads, self._total = process_rank()[0] == 0, epoch_tokens * settings.epochs
+        self._leads, self._total = process_rank()[0] == 0, total_tokens
         self._checkpoint_due = time.monotonic() + settings.checkpoint_every
         self._logged = time.monotonic()
         self._bar = tqdm(disable=True)
