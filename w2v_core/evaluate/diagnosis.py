@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from w2v_core.config import SESSION_WINDOW
+from w2v_core.config import SESSION_WINDOW, Settings
 from w2v_core.evaluate.evidence import Evidence
 
 RISING = 1.05  # the last epoch's loss over the best epoch's
@@ -41,7 +41,9 @@ def _short_sentences(seen: Evidence) -> str | None:
     length, window = seen.sentence_length, seen.settings.window
     if length is None or window == SESSION_WINDOW:
         return None
-    if length >= window * (1 if seen.settings.is_raw_text else SESSION_ALLOWANCE):
+    # A small corpus gets a wider window in case its sentences can fill it, which is no mistake.
+    needed = Settings.window if window == seen.defaults.window else window
+    if length >= needed * (1 if seen.settings.is_raw_text else SESSION_ALLOWANCE):
         return None
     longer = "put a whole sentence or session on each line"
     if seen.settings.item_field:

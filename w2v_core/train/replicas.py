@@ -32,10 +32,9 @@ from w2v_core.train.traffic import Traffic
 
 # The sigmoid's slope, on average; it is at most 0.25. CBOW's mean of the context softens it.
 SLOPE = {"skipgram": 0.15, "cbow": 0.075}
-# The boost is this power of the replicas; any more costs Skip-gram word similarity. It stops at
-# HEADROOM times the default learning rate, which is about half of what makes one replica diverge.
+# The boost is this power of the replicas; any more costs Skip-gram word similarity.
 BOOST_POWER = {"skipgram": 0.5, "cbow": 1.0}
-HEADROOM = {"skipgram": 2.0, "cbow": 1.4}
+HIGHEST_ALPHA = 0.12  # that a boost may reach: about half of what makes one replica diverge
 # Threads get copies of their own when an epoch has this many tokens, in all and for each word.
 FEWEST_TOKENS, TOKENS_PER_WORD = 1_000_000, 40
 MOST_COPIES, LARGEST_COPY = 4, 320 << 20  # bytes
@@ -93,7 +92,7 @@ class Merger:
         self._curvatures: dict[str, _Curvature] = {}
         self._effort = self._measured_at = 0.0
         self.bytes_reduced = 0
-        highest = HEADROOM[settings.model] * default_alpha(settings, counts)
+        highest = min(2 * default_alpha(settings, counts), HIGHEST_ALPHA)
         self.boost = max(
             min(self._count ** BOOST_POWER[settings.model], highest / settings.alpha), 1
         )
