@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from w2v_core.errors import DamagedError, ExitedError, StoppedError, UserError
+from w2v_core.errors import DamagedError, ExitedError, StoppedError, UserError, is_storage_failure
 
 MISTAKE, DAMAGE = 2, 3  # exit statuses; only the trainer tells its parent about damage apart
 _REMEDIES = {
@@ -52,8 +52,10 @@ def _status_of(body: Callable[[], None], damage_status: int) -> int:
         return _say(
             f"error: {error}", damage_status if isinstance(error, DamagedError) else MISTAKE
         )
-    except OSError as error:
-        remedy = _REMEDIES.get(error.errno or 0, "Check that the storage can be reached")
+    except Exception as error:
+        if not is_storage_failure(error):
+            raise
+        remedy = _REMEDIES.get(getattr(error, "errno", 0), "Check that the storage can be reached")
         return _say(f"error: {error}. {remedy}, then run the same command again.", MISTAKE)
     return 0
 

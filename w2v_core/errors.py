@@ -27,3 +27,9 @@ class ExitedError(Exception):
     def __init__(self, status: int) -> None:
         super().__init__(f"exit status {status}")
         self.status = status
+
+
+def is_storage_failure(error: BaseException) -> bool:
+    """fsspec lets through what an object store's client raises once its own retries are spent."""
+    clients = ("botocore", "aiobotocore", "aiohttp", "gcsfs")
+    return isinstance(error, OSError) or type(error).__module__.partition(".")[0] in clients

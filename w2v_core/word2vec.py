@@ -13,7 +13,7 @@ from w2v_core.config import Settings
 from w2v_core.defaults import describe_fitted, fit_defaults
 from w2v_core.errors import UserError
 from w2v_core.initial import initial_vectors
-from w2v_core.records.in_memory import LineSentence, ScannedText
+from w2v_core.records.in_memory import LineSentence, ScannedText, collector_paused
 from w2v_core.records.sampling import keep_probabilities
 from w2v_core.records.vocabulary import require_trainable
 from w2v_core.store.archive import read_archive, write_archive
@@ -236,7 +236,8 @@ class Word2Vec:
     def _train(
         self, text: ScannedText, settings: Settings, callbacks: Sequence[Any]
     ) -> tuple[int, int]:
-        from w2v_core.train.in_memory import train_arrays  # torch takes two seconds to load
+        with collector_paused():
+            from w2v_core.train.in_memory import train_arrays  # torch takes two seconds to load
 
         if len(self.syn1neg) != (len(self.wv) if self.negative else 0):
             raise UserError("Words or `negative` were changed by hand. Use build_vocab for that.")

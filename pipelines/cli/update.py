@@ -13,7 +13,7 @@ from pipelines.cli.request import Request
 from pipelines.readers import Unit, list_files
 from pipelines.workflow import rebuilding_damage
 from w2v_core.config import FIELDS, flag
-from w2v_core.errors import ExitedError, UserError
+from w2v_core.errors import ExitedError, UserError, is_storage_failure
 from w2v_core.evaluate.benchmarks import Benchmark
 from w2v_core.store.run_folder import claimed
 
@@ -85,9 +85,11 @@ class _Updater:
             except ExitedError as exited:
                 if exited.status > 128:  # training was stopped by a signal
                     raise
-            except (UserError, OSError) as error:
-                if isinstance(error, OSError):
+            except Exception as error:
+                if is_storage_failure(error):
                     self.tried = None  # the store may be back by the next try
+                elif not isinstance(error, UserError):
+                    raise
                 if str(error) != complaint:
                     log.error("w2v: error: %s Still watching.", error)
                 complaint = str(error)

@@ -1,9 +1,11 @@
 """Sentences that a Python program hands over, read once and held as ids."""
 
+import gc
 import logging
 import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from typing import Any, Self
@@ -20,6 +22,18 @@ log = logging.getLogger(__name__)
 
 SHARD_TOKENS = 700_000  # about what the pipeline makes of a work unit
 _SAMPLE_BYTES = 1 << 20
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Making many objects would have the garbage collector walk the caller's corpus, many times."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class LineSentence:
@@ -53,10 +67,9 @@ class ScannedText:
             raise UserError("Sentences must be lists of tokens. Give a path as corpus_file.")
         id_of: dict[Hashable, int] = defaultdict(count().__next__)
         shards = []
-        for batch in _batches(sentences):
-            lengths = np.fromiter(map(len, batch), np.int64, len(batch))
-            ids = map(id_of.__getitem__, chain.from_iterable(batch))
-            shards.append(Sentences.of_lengths(np.fromiter(ids, np.int32, lengths.sum()), lengths))
+        for tokens, offsets in _batches(sentences):
+            ids = np.fromiter(map(id_of.__getitem__, tokens), np.int32, len(tokens))
+            shards.append(Sentences(ids, np.array(offsets, np.int64)))
         return cls([w.item() if isinstance(w, np.generic) else w for w in id_of], shards)
 
     @property
@@ -80,17 +93,18 @@ class ScannedText:
         return Corpus(counts, [len(shard.ids) for shard in shards], shards.__getitem__)
 
 
-def _batches(sentences: Iterable[Iterable[Hashable]]) -> Iterator[list[Sequence[Hashable]]]:
-    batch: list[Sequence[Hashable]] = []
-    tokens, warned = 0, False
+def _batches(sentences: Iterable[Iterable[Hashable]]) -> Iterator[tuple[list[Hashable], list[int]]]:
+    """A shard's tokens and sentence offsets. Copies, as an iterator may refill one list."""
+    tokens: list[Hashable] = []
+    ends, warned = [0], False
     for sentence in sentences:
         if isinstance(sentence, str) and not warned:
             log.warning("A sentence is a string, so each character is a token. Split it first?")
             warned = True
-        batch.append(tuple(sentence))  # a copy, since an iterator may refill one list
-        tokens += len(batch[-1])
-        if tokens >= SHARD_TOKENS:
-            yield batch
-            batch, tokens = [], 0
-    if batch:
-        yield batch
+        tokens += sentence
+        ends.append(len(tokens))
+        if len(tokens) >= SHARD_TOKENS:
+            yield tokens, ends
+            tokens, ends = [], [0]
+    if len(ends) > 1:
+        yield tokens, ends

@@ -29,7 +29,7 @@ from w2v_core.train.traffic import row_traffic
 # long as these allow.
 LONGEST_ROUND = 64  # calls for each thread
 REPORTS_PER_EPOCH = 8
-MERGES_PER_EPOCH = 128
+MERGES_PER_EPOCH = 16  # for each replica that there is
 # Untrained tables score log 2 on each row. Healthy training only falls from there.
 DIVERGED = 3 * math.log(2)
 
@@ -98,7 +98,7 @@ class _Loop:
         if self._replicas > 1:
             between_reports = self._round
             self._round = (
-                1 if engine.synchronous else self._batches_within(share // MERGES_PER_EPOCH)
+                1 if engine.synchronous else self._batches_within(share // (MERGES_PER_EPOCH * self._replicas))
             )
             self._rounds_per_report = max(between_reports // self._round, 1)
 

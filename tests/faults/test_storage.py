@@ -1,0 +1,122 @@
+"""Disks that fill or turn read-only, stores that fail, and files that rot or vanish."""
+
+import http.client
+import os
+import random
+import re
+import shutil
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.faults.faulting import DETERMINISTIC, attempt, same_vectors
+from tests.helpers import flip_a_byte, w2v
+from w2v_core.store.files import Store
+from w2v_core.store.manifest import discard_damaged
+from w2v_core.store.run_folder import STAGES
+
+pytestmark = pytest.mark.faults
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A file system of its own, and a function that changes its mount options."""
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16k", "tmpfs", disk]).returncode:
+        pytest.skip("mounting needs root")
+    yield disk, lambda option: subprocess.run(["mount", "-o", f"remount,{option}", disk], check=True)
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_disk_that_fills_at_each_point_loses_nothing(corpus, undisturbed, small_disk):
+    disk, remount = small_disk
+    command, kilobytes, places = ("run", corpus, "-o", disk / "run", "--records", "live"), 16, set()
+    while message := attempt(*command, *DETERMINISTIC):
+        assert "No space left" in message and "Free some space" in message
+        assert discard_damaged(Store(disk / "run"), STAGES) == []
+        places.update(re.findall(r"/run/(?:manifests/)?\.?([a-z]+)", message.splitlines()[-1]))
+        kilobytes += 32
+        remount(f"size={kilobytes}k")
+    assert {"clean", "signatures", "segment", "checkpoints"} <= places
+    assert same_vectors(disk / "run", undisturbed)
+
+
+def test_a_read_only_folder_can_be_used_and_says_why_it_cannot_change(undisturbed, small_disk):
+    disk, remount = small_disk
+    remount("size=50m")
+    folder = shutil.copytree(undisturbed, disk / "run")
+    remount("ro")
+    for command in (("run", "-o"), ("update", "-o"), ("emit",), ("train",), ("export",)):
+        assert "Read-only" in attempt(*command, folder)
+    assert w2v("similar", folder, "t0w0").stdout.startswith("t0w")
+
+
+@pytest.fixture
+def flaky_s3(s3_server):
+    """A proxy in front of the test's S3 server. It fails the share of requests in `.failing`."""
+    rng = random.Random(0)
+
+    class Proxy(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if rng.random() < server.failing:
+                if rng.random() < 0.5:
+                    self.send_error(503)
+                return  # with no answer, the connection just drops
+            upstream = http.client.HTTPConnection(s3_server.removeprefix("http://"))
+            upstream.request(self.command, self.path, body, dict(self.headers))
+            answer = upstream.getresponse()
+            self.send_response_only(answer.status)
+            for header in answer.getheaders():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(answer.read())
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
+        server.failing = 0
+        server.env = os.environ | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.server_port}"}
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_s3_failures_are_retried_and_an_outage_is_named(corpus, undisturbed, bucket, flaky_s3):
+    command = ("run", corpus, "-o", bucket, *DETERMINISTIC)
+    flaky_s3.failing = 1
+    assert "same command again" in attempt(*command, env=flaky_s3.env | {"AWS_MAX_ATTEMPTS": "1"})
+    flaky_s3.failing = 0.08
+    assert attempt(*command, env=flaky_s3.env) is None
+    assert same_vectors(bucket, undisturbed)
+
+
+KINDS = [
+    *["w2v.json", "clean/*", "signatures/*", "dedup/*", "rules/*", "segment/*", "count/*all*"],
+    *["vocab/*", "ids/*", "records/*", "train/*inputs*", "train/*vocabulary*", "experiments/*"],
+    *["model/vectors.npy", "model/vocabulary.json", "model/model.json"],
+    *(f"manifests/{stage}.json" for stage in ("clean", "dedup", "ids", "records", "train", "units")),
+]
+
+
+@pytest.mark.parametrize("harm", [flip_a_byte, os.remove])
+@pytest.mark.parametrize("kind", KINDS)
+def test_harm_to_any_file_is_repaired_or_named(corpus, undisturbed, tmp_path, kind, harm):
+    folder = shutil.copytree(undisturbed, tmp_path / "run")
+    victim = min(folder.glob(kind))
+    harm(victim)
+    # Without what was made from it, the victim has to be read.
+    stage = kind.partition("/")[0]
+    for later in (*STAGES[STAGES.index(stage) + 1 :], "model") if stage in STAGES else ():
+        shutil.rmtree(folder / later, ignore_errors=True)
+    if message := attempt("run", corpus, "-o", folder, *DETERMINISTIC):
+        assert victim.name in message and "Delete it" in message
+        victim.unlink()
+        w2v("run", corpus, "-o", folder, *DETERMINISTIC)
+    assert same_vectors(folder, undisturbed)
