@@ -36,7 +36,11 @@ def test_short_sessions_of_popular_and_rare_items_are_healthy(tmp_path):
     [
         (("--alpha", 1e-4), "flat loss", "Raise --alpha from 0.0001"),
         (("--alpha", 0.004, "--sample", 1e-3), "collapsed vectors", "Raise --alpha from 0.004"),
-        (("--model=cbow", "--alpha=0.3", "--min-alpha=0.3", "--sample=1e-3"), "rising loss", "Lower --alpha"),
+        (
+            ("--model=cbow", "--alpha=0.3", "--min-alpha=0.3", "--sample=1e-3"),
+            "rising loss",
+            "Lower --alpha",
+        ),
         (("--sample", 1e-5), "heavy subsampling", "Change --sample from 1e-05"),
         (("--window", 20), "short sentences", "Lower --window to 7"),
     ],

@@ -52,7 +52,17 @@ def test_killed_runs_finish_with_identical_vectors(corpus, undisturbed, tmp_path
 
 def test_a_reader_always_finds_a_whole_release_while_updates_are_killed(tmp_path):
     def update(folder):
-        return "update", tmp_path / "in", "-o", tmp_path / folder, "--settle", 0, "--keep", 2, *FLAGS
+        return (
+            "update",
+            tmp_path / "in",
+            "-o",
+            tmp_path / folder,
+            "--settle",
+            0,
+            "--keep",
+            2,
+            *FLAGS,
+        )
 
     write_sentences(tmp_path / "in/0.txt", [*planted_sentences(), ["%" * 5_000_000]])
     longest = max(seconds_for(*update(folder)) for folder in ("expected", "run"))

@@ -27,7 +27,10 @@ def small_disk(tmp_path):
     disk.mkdir()
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16k", "tmpfs", disk]).returncode:
         pytest.skip("mounting needs root")
-    yield disk, lambda option: subprocess.run(["mount", "-o", f"remount,{option}", disk], check=True)
+    yield (
+        disk,
+        lambda option: subprocess.run(["mount", "-o", f"remount,{option}", disk], check=True),
+    )
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
@@ -101,7 +104,10 @@ KINDS = [
     *["w2v.json", "clean/*", "signatures/*", "dedup/*", "rules/*", "segment/*", "count/*all*"],
     *["vocab/*", "ids/*", "records/*", "train/*inputs*", "train/*vocabulary*", "experiments/*"],
     *["model/vectors.npy", "model/vocabulary.json", "model/model.json"],
-    *(f"manifests/{stage}.json" for stage in ("clean", "dedup", "ids", "records", "train", "units")),
+    *(
+        f"manifests/{stage}.json"
+        for stage in ("clean", "dedup", "ids", "records", "train", "units")
+    ),
 ]
 
 

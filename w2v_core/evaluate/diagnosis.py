@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from w2v_core.config import SESSION_WINDOW, Settings
+from w2v_core.defaults import SMALL
 from w2v_core.evaluate.evidence import Evidence
 
 RISING = 1.05  # the last epoch's loss over the best epoch's
@@ -42,7 +43,8 @@ def _short_sentences(seen: Evidence) -> str | None:
     if length is None or window == SESSION_WINDOW:
         return None
     # A small corpus gets a wider window in case its sentences can fill it, which is no mistake.
-    needed = Settings.window if window == seen.defaults.window else window
+    is_widened = seen.tokens in SMALL and window == seen.defaults.window
+    needed = Settings.window if is_widened else window
     if length >= needed * (1 if seen.settings.is_raw_text else SESSION_ALLOWANCE):
         return None
     longer = "put a whole sentence or session on each line"

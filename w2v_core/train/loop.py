@@ -98,7 +98,9 @@ class _Loop:
         if self._replicas > 1:
             between_reports = self._round
             self._round = (
-                1 if engine.synchronous else self._batches_within(share // (MERGES_PER_EPOCH * self._replicas))
+                1
+                if engine.synchronous
+                else self._batches_within(share // (MERGES_PER_EPOCH * self._replicas))
             )
             self._rounds_per_report = max(between_reports // self._round, 1)
 
