@@ -1,4 +1,4 @@
-"""The examples in the docs: Python and the READMEs' commands run, and every other command parses."""
+"""The examples in the docs: Python and the READMEs' commands run, and other commands parse."""
 
 import re
 import shlex
