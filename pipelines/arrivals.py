@@ -4,13 +4,14 @@ import logging
 import os
 import time
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import psutil
 
 from pipelines.readers import SourceFile, Unit, list_files, plan_units
 from pipelines.readers.units import Part
 from w2v_core.config import Settings
-from w2v_core.errors import DamagedError
+from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.files import Store
 
 log = logging.getLogger(__name__)
@@ -28,15 +29,38 @@ def ready_units(store: Store, inputs: Sequence[str], settings: Settings) -> list
     files, busy = _settled(store, inputs, settings.settle)
     for url in sorted(busy):
         log.info("%s is still being written, and waits for the next update.", url)
-    kept = [unit for unit in _last_units(store) if busy & _urls(unit)] if busy else []
+    last = _last_units(store)
+    kept = [unit for unit in last if busy & _urls(unit)]
     waiting = busy.union(*map(_urls, kept))
-    units = kept + plan_units([file for file in files if file.url not in waiting], settings)
+    planned = plan_units([file for file in files if file.url not in waiting], settings)
+    units = kept + _regrouped(planned, last)
     place = {file.url: index for index, file in enumerate(files)}
     return sorted(units, key=lambda unit: min(place.get(url, len(place)) for url in _urls(unit)))
 
 
 def remember_units(store: Store, units: Sequence[Unit]) -> None:
     store.write_json(UNITS, {"units": [unit.identity() for unit in units]})
+
+
+def _regrouped(planned: list[Unit], last: list[Unit]) -> list[Unit]:
+    """The same parts in the same order, in the units of last time wherever those are unchanged.
+
+    Otherwise a small new file would join old ones in a unit, and their text would look new too.
+    """
+    parts = [part for unit in planned for part in unit.parts]
+    ends = set(accumulate(len(unit.parts) for unit in planned))
+    starting_with = {str(unit.identity()[0]): unit for unit in last}
+    start = 0
+    while start < len(parts):
+        old = starting_with.get(str(Unit((parts[start],)).identity()[0]))
+        stop = start + len(old.parts) if old else start
+        if old and Unit(tuple(parts[start:stop])).identity() == old.identity():
+            ends.difference_update(range(start, stop))
+            ends.update((start, stop))
+        else:
+            stop = start + 1
+        start = stop
+    return [Unit(tuple(parts[a:b])) for a, b in pairwise(sorted({0, *ends}))]
 
 
 def _last_units(store: Store) -> list[Unit]:
@@ -46,7 +70,7 @@ def _last_units(store: Store) -> list[Unit]:
     try:
         identities = (store.read_json(UNITS) or {"units": []})["units"]
     except DamagedError as error:
-        raise DamagedError(f"{error} Update once no input is being written.") from None
+        raise UserError(f"{error} Delete it, and update while no input is being written.") from None
     return [Unit(tuple(part(*fields) for fields in identity)) for identity in identities]
 
 

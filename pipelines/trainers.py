@@ -12,8 +12,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from types import FrameType
 from typing import Self
 
-from w2v_core.console import DAMAGE
-from w2v_core.errors import DamagedError, ExitedError, UserError
+from w2v_core.errors import DAMAGE, DamagedError, ExitedError, UserError
 from w2v_core.export import export
 from w2v_core.plan import Plan
 from w2v_core.store.files import Store

@@ -196,7 +196,11 @@ class Settings:
         return {name: getattr(self, name) for name in names_of(*stages)}
 
     def to_remember(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in sorted(self.given - {*names_of("run")})}
+        """A gate that is opened for one release must close again for the next."""
+        gate = ("max_drift", "max_score_drop")
+        opened = {name for name in gate if getattr(self, name) > FIELDS[name].default}
+        lasting = self.given - opened - {*names_of("run")}
+        return {name: getattr(self, name) for name in sorted(lasting)}
 
     @property
     def is_raw_text(self) -> bool:

@@ -4,15 +4,22 @@ import errno
 import gc
 import logging
 import os
+import select
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from w2v_core.errors import DamagedError, ExitedError, StoppedError, UserError, is_storage_failure
+from w2v_core.errors import (
+    MISTAKE,
+    DamagedError,
+    ExitedError,
+    StoppedError,
+    UserError,
+    is_storage_failure,
+)
 
-MISTAKE, DAMAGE = 2, 3  # exit statuses; only the trainer tells its parent about damage apart
 _REMEDIES = {
     errno.ENOSPC: "Free some space, or use --records live",
     errno.EDQUOT: "Free some space, or use --records live",
@@ -40,8 +47,6 @@ def run_program(body: Callable[[], None], damage_status: int = MISTAKE) -> NoRet
 def _status_of(body: Callable[[], None], damage_status: int) -> int:
     try:
         body()
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        return 0
     except ExitedError as exited:
         return exited.status
     except KeyboardInterrupt:
@@ -53,11 +58,20 @@ def _status_of(body: Callable[[], None], damage_status: int) -> int:
             f"error: {error}", damage_status if isinstance(error, DamagedError) else MISTAKE
         )
     except Exception as error:
+        if isinstance(error, BrokenPipeError) and _reader_has_left():
+            return 0
         if not is_storage_failure(error):
             raise
         remedy = _REMEDIES.get(getattr(error, "errno", 0), "Check that the storage can be reached")
         return _say(f"error: {error}. {remedy}, then run the same command again.", MISTAKE)
     return 0
+
+
+def _reader_has_left() -> bool:
+    """Whether stdout is the pipe that broke, as when `head` has seen enough."""
+    poll = select.poll()
+    poll.register(sys.stdout, select.POLLERR | select.POLLHUP)
+    return bool(poll.poll(0))
 
 
 def _say(message: str, status: int) -> int:

@@ -1,5 +1,7 @@
 """Failures that a user can act on. The command line prints them without a traceback."""
 
+MISTAKE, DAMAGE = 2, 3  # exit statuses; only the trainer tells its parent about damage apart
+
 
 class UserError(ValueError):
     """A mistake in a setting or an input. The message names the cause and the remedy."""

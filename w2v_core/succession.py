@@ -11,6 +11,7 @@ from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.store.files import Store
 from w2v_core.trained import Trained
 from w2v_core.vectors.alignment import rotation, shared_keys
+from w2v_core.vectors.keyed_vectors import KeyedVectors
 
 # An update first learns the new text, with a glimpse of the old, and in its last epoch settles on
 # most of the corpus. Spreading the replay evenly leaves the vectors biased towards the new text.
@@ -54,6 +55,14 @@ class Succession:
         seed = int(self.previous.key[:12], 16)
         alpha = max(settings.alpha * GENTLENESS, settings.min_alpha)
         return replace(settings, alpha=alpha, seed=seed)
+
+    def inherited_words(self) -> KeyedVectors | None:
+        """The words that came from --init-from alone. No text could train them again."""
+        rows = np.flatnonzero(self.previous.vocabulary.counts == 0)
+        if self.from_scratch or not len(rows):
+            return None
+        words = self.previous.vocabulary.table["token"].take(rows).to_pylist()
+        return KeyedVectors.from_arrays(words, self.previous.inputs[rows])
 
     def aligned(self, trained: Trained, settings: Settings) -> Trained:
         """Turns both tables by one orthogonal map, which changes no score or similarity."""

@@ -10,6 +10,7 @@ from w2v_core.store.releases import current_output, require_no_releases
 from w2v_core.store.run_folder import changing, remember, require_run_folder, settings_for
 from w2v_core.trained import Trained
 from w2v_core.vectors.formats import write_vectors
+from w2v_core.vectors.model_folder import read_about
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,10 +22,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     store = Store(args.folder)
     require_run_folder(store)
-    settings = settings_for(store, chosen_settings(args))
+    chosen, output = chosen_settings(args), current_output(store)
     if args.to:
-        write_vectors(Trained.load(current_output(store)).keyed_vectors(settings), args.to)
+        # The model's own settings, since the folder's may be those of a release that was held.
+        published = (read_about(output / "model") or {}).get("settings", {})
+        as_published = {k: v for k, v in published.items() if k in names_of("export")}
+        settings = settings_for(store, as_published | chosen)
+        write_vectors(Trained.load(output).keyed_vectors(settings), args.to)
         return
+    settings = settings_for(store, chosen)
     with changing(store):
         require_no_releases(store)
         export(store, settings)

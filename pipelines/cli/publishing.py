@@ -21,7 +21,7 @@ from w2v_core.store.manifest import Manifest
 from w2v_core.store.releases import Pointer, publish, release
 from w2v_core.store.run_folder import remember, settings_for
 from w2v_core.trained import Trained
-from w2v_core.vectors.model_folder import load_model
+from w2v_core.vectors.model_folder import MANIFEST, MATRIX, VOCABULARY, load_model
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,7 @@ def update(
     store, settings = request.store, request.settings
     with Trainers(settings.nproc) as trainers:
         _adopt_run(store, settings.keep)
+        _retire_run(store)
         with open_job(store, settings, request.beam_flags, request.inputs) as job:
             remember(store, settings, request.inputs)
             prepare(job, units)
@@ -46,7 +47,10 @@ def update(
             return
         previous = release(store, pointer.current) if pointer.current else None
         candidate = release(store, pointer.next_name)
-        trainers.carry_out(plan.succeeding(previous, full) if previous else plan, candidate)
+        plan = plan.succeeding(previous, full) if previous else plan
+        if plan.succession and plan.succession.from_scratch and not full:
+            log.info("update: training from scratch, since the model or all of the text is new")
+        trainers.carry_out(plan, candidate)
 
     conclude(store, candidate, benchmarks)
     old = load_model(previous / "model") if previous else None
@@ -91,3 +95,11 @@ def _adopt_run(store: Store, keep: int) -> None:
         plan = Plan.of(PreparedCorpus(store), settings)
         key = _release_key(plan) if plan.key == trained.key else ""
     publish(store, key, keep)
+
+
+def _retire_run(store: Store) -> None:
+    """Whoever still read DIR/model would go on getting the first release, and never know."""
+    if Pointer.load(store).current and Manifest.load(store, "train"):
+        store.remove(*(f"model/{name}" for name in (MANIFEST, MATRIX, VOCABULARY)))
+        Manifest("train", [], {}).commit(store)
+        store.remove("manifests/train.json")

@@ -4,6 +4,7 @@ import argparse
 import logging
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from pipelines.arrivals import ready_units
 from pipelines.cli.evaluate import add_benchmark_flags
@@ -15,7 +16,10 @@ from pipelines.workflow import rebuilding_damage
 from w2v_core.config import FIELDS, flag
 from w2v_core.errors import ExitedError, UserError, is_storage_failure
 from w2v_core.evaluate.benchmarks import Benchmark
-from w2v_core.store.run_folder import claimed
+from w2v_core.store.files import Store
+from w2v_core.store.manifest import Manifest
+from w2v_core.store.releases import current_output
+from w2v_core.store.run_folder import claimed, last_run
 
 log = logging.getLogger(__name__)
 
@@ -44,13 +48,25 @@ def main(args: argparse.Namespace) -> None:
             raise UserError(f"{flag(name)} does not apply: {_UNFIT[name]}.")
     if args.watch is not None and not args.watch > 0:
         raise UserError(f"--watch must be above 0 seconds, not {args.watch:g}.")
-    request = Request.of(args, records="live", init_from="")
+    request = Request.of(args, records="live", init_from="", **_inherited(args))
     updater = _Updater(request, args.benchmarks, args.full)
     if args.watch is None:
         list_files(request.inputs, request.store.url)  # a wrong path should leave no folder behind
         updater.poll()
     else:
         updater.watch(args.watch)
+
+
+def _inherited(args: argparse.Namespace) -> dict[str, Any]:
+    """What --init-from decided for an earlier `w2v run`, which has to outlast that setting."""
+    store = Store(args.output)
+    remembered, trained = last_run(store)["settings"], Manifest.load(current_output(store), "train")
+    if not (remembered.get("init_from") and trained):
+        return {}
+    if remembered.get("freeze"):
+        raise UserError(f"An update would move the vectors that {store.url} froze. Use `w2v run`.")
+    unset = {"vector_size", "vectors"} - remembered.keys() - chosen_settings(args).keys()
+    return {name: trained.about["settings"][name] for name in unset}
 
 
 @dataclass

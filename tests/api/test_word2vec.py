@@ -40,6 +40,13 @@ def test_sentences_generators_and_files_give_the_same_vectors(tmp_path):
     assert np.array_equal(model.wv.vectors, expected)
 
 
+def test_a_file_that_starts_as_ascii_may_go_on_as_utf8(tmp_path):
+    model = Word2Vec()
+    path = write_sentences(tmp_path / "a.txt", [["one", "two"]] * 200_000 + [["café"] * 5])
+    model.build_vocab(corpus_file=path)
+    assert "café" in model.wv
+
+
 def test_the_vocabulary_and_its_update_match_gensim():
     def no_topic_seven(word, _count, _min_count):
         return RULE_DISCARD if word.startswith("t7") else RULE_DEFAULT

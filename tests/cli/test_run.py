@@ -110,6 +110,21 @@ def test_a_damaged_record_file_is_rebuilt(folder):
     assert purity_of(folder) > 0.95
 
 
+def test_training_does_without_deleted_records(folder):
+    shutil.rmtree(folder / "records")
+    call("train", folder, "--alpha", 0.04)
+    assert purity_of(folder) > 0.95
+
+
+def test_init_from_leaves_no_untrained_twin_of_a_word(folder, tmp_path):
+    start = KeyedVectors.from_arrays(["T0W0", "Absent"], np.eye(2, 100, dtype=np.float32))
+    start.save_word2vec_format(tmp_path / "start.vec")
+    call("train", folder, "--init-from", tmp_path / "start.vec")
+    grown = KeyedVectors.load(folder)
+    assert [key for key in grown.index_to_key if not key.islower()] == ["Absent"]
+    assert grown.most_similar("T0W0")[0][0].startswith("t0w")
+
+
 def test_input_and_output_on_s3(bucket, tmp_path):
     corpus = write_sentences(tmp_path / "corpus.txt", planted_sentences())
     Store(f"{bucket}/in").write("corpus.txt", corpus.read_bytes())

@@ -29,9 +29,8 @@ def current(root):
 @pytest.fixture(scope="module")
 def day_one(tmp_path_factory):
     root = tmp_path_factory.mktemp("day-one")
-    padding = [["%" * 5_000_000]]  # no words, but it makes the file a work unit of its own
     twice_three = [["t0w0", "slow", f"t0w{i}"] for i in range(3)]
-    write_sentences(root / "in/day1.txt", planted_sentences() + twice_three + padding)
+    write_sentences(root / "in/day1.txt", planted_sentences() + twice_three)
     update(root)
     return root
 
@@ -51,7 +50,7 @@ def test_an_update_equals_a_full_run_and_keeps_the_space(root, tmp_path):
     assert "nothing is new" in update(root)
     before = KeyedVectors.load(root / "run")
     add_day(root, 2)
-    update(root)
+    assert "from scratch" not in update(root)  # a small new file leaves the old one's unit alone
     call("prepare", root / "in", "-o", tmp_path / "full")
     assert stage_files(root / "run", "vocab") == stage_files(tmp_path / "full", "vocab")
     after = KeyedVectors.load(root / "run")
@@ -82,6 +81,21 @@ def test_the_gate_holds_a_release_whose_score_fell(root):
     (root / "pairs.tsv").write_text("\n".join(pairs))
     flags = ("--full", "--alpha", 1e-9, "--max-drift", 2, "--pairs", root / "pairs.tsv")
     assert "pairs:pairs fell" in update(root, *flags, status=4)
+
+
+@pytest.mark.slow
+def test_updates_follow_a_run_from_other_vectors_and_close_the_gate_again(tmp_path):
+    write_sentences(tmp_path / "in/day1.txt", planted_sentences())
+    start = KeyedVectors.from_arrays(["t0w0", "absent"], np.eye(2, 8, dtype=np.float32))
+    start.save_word2vec_format(tmp_path / "start.vec")
+    w2v("run", tmp_path / "in", "-o", tmp_path / "run", "--init-from", tmp_path / "start.vec")
+    add_day(tmp_path, 2)
+    update(tmp_path, "--max-drift", 2)
+    assert np.array_equal(KeyedVectors.load(tmp_path / "run")["absent"], start["absent"])
+    assert not list((tmp_path / "run").glob("model/*"))
+    update(tmp_path, "--vectors", "concat", status=4)
+    call("export", tmp_path / "run", "--to", tmp_path / "current.vec")
+    assert KeyedVectors.load(tmp_path / "current.vec").vector_size == 8
 
 
 @pytest.mark.slow

@@ -64,7 +64,7 @@ def test_a_reader_always_finds_a_whole_release_while_updates_are_killed(tmp_path
             *FLAGS,
         )
 
-    write_sentences(tmp_path / "in/0.txt", [*planted_sentences(), ["%" * 5_000_000]])
+    write_sentences(tmp_path / "in/0.txt", planted_sentences())
     longest = max(seconds_for(*update(folder)) for folder in ("expected", "run"))
     failures, reads, over = [], [], threading.Event()
 

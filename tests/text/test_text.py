@@ -113,6 +113,18 @@ def test_user_terms_match_whole_and_never_cut_a_word(segmenter):
     ]
 
 
+@pytest.mark.parametrize(
+    ("entry", "term"),
+    [
+        *((term, term) for term in ("vitamin c", "iphone 15 pro", "mac os", "new york")),
+        *((f"{term} {rest}", term) for term in ("c++", "new york") for rest in ("3", "nz", "3 n")),
+        ("galaxy note 10 1", "galaxy note 10"),
+    ],
+)
+def test_an_entry_is_cut_where_its_author_meant(entry, term):
+    assert tokenizer([entry]).sentences(f"buy {term} now") == [["buy", term, "now"]]
+
+
 def test_segmenters_stop_words_and_conversion():
     assert spelt("我爱北京", segmenter="char") == "我 爱 北 京"
     assert spelt("我爱北京 The end", stop_words=["我", "THE"]) == "爱 北京 end"

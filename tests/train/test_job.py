@@ -17,6 +17,8 @@ def test_divergence_stops_with_advice_and_exports_nothing(planted_folder):
     with pytest.raises(UserError, match="Lower --alpha"):
         call("train", planted_folder, "--alpha", 50)
     assert not (planted_folder / "model").exists()
+    call("train", planted_folder)  # the mistake is not remembered
+    assert purity_of(planted_folder) > 0.95
 
 
 def test_settings_that_need_an_earlier_stage_are_refused(planted_folder, tmp_path):

@@ -16,7 +16,7 @@ import numpy as np
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import Corpus
 from w2v_core.records.shards import Sentences
-from w2v_core.text.decoding import detect_encoding
+from w2v_core.text.decoding import encoding_for_all
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class LineSentence:
 
     def __iter__(self) -> Iterator[list[str]]:
         with fsspec.open(self.source, compression="infer", expand=False) as file:
-            encoding = detect_encoding(file.read(_SAMPLE_BYTES))
+            encoding = encoding_for_all(file.read(_SAMPLE_BYTES))
         with fsspec.open(self.source, "rt", "infer", encoding, expand=False) as lines:
             try:
                 yield from filter(None, map(str.split, islice(lines, self.limit)))

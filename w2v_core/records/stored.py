@@ -17,7 +17,7 @@ from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.sampling import sampling_settings
 from w2v_core.records.shards import Sentences, check_ids
 from w2v_core.store.files import Bytes, StoredFile, fingerprint
-from w2v_core.store.manifest import Manifest
+from w2v_core.store.manifest import finished_parts
 
 log = logging.getLogger(__name__)
 
@@ -106,11 +106,12 @@ class StoredRecords:
     @classmethod
     def find(cls, prepared: PreparedCorpus, settings: Settings) -> Self | None:
         """None unless every epoch has been emitted with these settings."""
-        manifest, keys = Manifest.load(prepared.store, "records"), record_keys(prepared, settings)
-        files = {part.key: part.files["parquet"] for part in manifest.parts} if manifest else {}
-        if not files.keys() >= set(keys.values()):
+        keys = record_keys(prepared, settings)
+        parts = finished_parts(prepared.store, "records", keys.values())
+        if len(parts) < len(keys):
             return None
-        return cls(prepared, {draw: files[key] for draw, key in keys.items()}, settings.negative)
+        files = {draw: parts[key].files["parquet"] for draw, key in keys.items()}
+        return cls(prepared, files, settings.negative)
 
     @classmethod
     def for_training(cls, prepared: PreparedCorpus, settings: Settings) -> Self | None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from w2v_core.config import Settings
-from w2v_core.errors import DamagedError, UserError
+from w2v_core.errors import MISTAKE, DamagedError, ExitedError, UserError
 from w2v_core.store.files import Store
 from w2v_core.store.lock import locked
 from w2v_core.store.manifest import discard_damaged
@@ -69,16 +69,29 @@ def claimed(store: Store) -> Iterator[None]:
     with locked(store):
         if not store.fs.exists(store.path(MARKER)):
             remember(store, Settings.of({}), [])
-        yield
+        with _forgetting_mistakes(store):
+            yield
 
 
 @contextmanager
 def changing(store: Store) -> Iterator[None]:
     """Locks a run folder for a command that lacks the input files, and so cannot rebuild any."""
     require_run_folder(store)
-    with locked(store):
+    with locked(store), _forgetting_mistakes(store):
         try:
             yield
         except DamagedError as error:
             discard_damaged(store, STAGES)
             raise UserError(f"{error} `w2v run -o {store.url}` rebuilds what is lost.") from error
+
+
+@contextmanager
+def _forgetting_mistakes(store: Store) -> Iterator[None]:
+    """A setting that made a command fail must not fail the next one, which leaves it out."""
+    before = last_run(store)["settings"]
+    try:
+        yield
+    except (UserError, ExitedError) as error:
+        if isinstance(error, UserError) or error.status == MISTAKE:
+            store.write_json(MARKER, last_run(store) | {"settings": before}, durable=True)
+        raise

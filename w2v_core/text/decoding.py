@@ -48,12 +48,18 @@ def _guess(sample: bytes) -> tuple[str | None, float]:
     return name and codecs.lookup(name).name, guess["confidence"]
 
 
+def encoding_for_all(start: bytes) -> str:
+    """For reading a file in one go. What starts as ASCII may go on as UTF-8."""
+    encoding = detect_encoding(start)
+    return encoding if encoding and encoding != "ascii" else "utf-8"
+
+
 def read_text(url: str) -> str:
     """Reads a whole side file, such as a dictionary, in whatever encoding it was saved."""
     try:
         with fsspec.open(url, compression="infer", expand=False) as file:
             data: bytes = file.read()
-        return data.decode(detect_encoding(data) or "utf-8")
+        return data.decode(encoding_for_all(data))
     except OSError as error:
         raise UserError(f"Cannot read {url}: {error.strerror or error}. Check the path.") from error
     except UnicodeDecodeError as error:

@@ -13,7 +13,8 @@ _ENTRY = re.compile(
     r"(?P<term>.+?)(?:\s+(?P<frequency>\d+))?(?:\s+(?P<tag>[a-z]+))?",
     re.ASCII,
 )
-_TAG = re.compile(r"[a-z]{1,2}|nrt|nrfg|eng")
+# The tags that terms are given. Any other word after a Latin one is more likely part of the term.
+_TAG = re.compile(r"n[rstz]?|nrt|nrfg|vn?|eng|[aijlx]")
 _ENDS_IN_ASCII = re.compile(r".*[!-~]")
 
 
@@ -32,9 +33,9 @@ def _parse(line: str) -> tuple[str, int | None]:
     entry = _ENTRY.fullmatch(line)
     assert entry
     term, frequency, tag = entry.group("term", "frequency", "tag")
-    if frequency and not tag and _is_latin_word(term):
-        return line, None
-    if tag and not frequency and _ENDS_IN_ASCII.fullmatch(term) and not _TAG.fullmatch(tag):
+    is_bare_word = _is_latin_word(term) and not (frequency and tag)
+    has_odd_tag = tag and _ENDS_IN_ASCII.fullmatch(term) and not _TAG.fullmatch(tag)
+    if is_bare_word or has_odd_tag:
         return line, None
     return term, int(frequency) if frequency else None
 

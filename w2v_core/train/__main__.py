@@ -6,7 +6,8 @@ import signal
 import sys
 import threading
 
-from w2v_core.console import DAMAGE, run_program
+from w2v_core.console import run_program
+from w2v_core.errors import DAMAGE
 
 
 def main() -> None:

@@ -77,8 +77,9 @@ def as_trained(plan: Plan, tables: Tables, state: State) -> Trained:
         plan.prepared.sources,
     )
     if plan.succession:
-        return plan.succession.aligned(trained, plan.settings)
-    return with_absent_words(trained, plan.start) if plan.start else trained
+        trained = plan.succession.aligned(trained, plan.settings)
+    start = plan.succession.inherited_words() if plan.succession else plan.start
+    return with_absent_words(trained, start) if start else trained
 
 
 def _threads(settings: Settings) -> int:

@@ -48,8 +48,9 @@ def carry_over(tables: Tables, previous: Trained, words: list[str]) -> None:
 
 def with_absent_words(trained: Trained, start: KeyedVectors) -> Trained:
     """Appends the words of `start` that the corpus lacks, so that none is lost."""
-    present, keys = set(trained.vocabulary.words), list(map(str, start.index_to_key))
-    absent = [row for row, key in enumerate(keys) if key not in present]
+    keys = list(map(str, start.index_to_key))
+    taken = matching_rows(start, trained.vocabulary.words, trained.rules)
+    absent = np.setdiff1d(np.arange(len(keys)), taken)
     counts = pa.table([[keys[row] for row in absent], [0] * len(absent)], schema=COUNTS)
     vectors, words = start.vectors[absent].astype(np.float32), len(trained.inputs)
     outputs = trained.outputs
