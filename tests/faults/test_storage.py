@@ -43,7 +43,7 @@ def test_a_disk_that_fills_at_each_point_loses_nothing(corpus, undisturbed, smal
         places.update(re.findall(r"/run/(?:manifests/)?\.?([a-z]+)", message.splitlines()[-1]))
         kilobytes += 32
         remount(f"size={kilobytes}k")
-    assert {"clean", "signatures", "segment", "checkpoints"} <= places
+    assert {"clean", "signatures", "checkpoints", "train"} <= places
     assert same_vectors(disk / "run", undisturbed)
 
 
@@ -63,7 +63,11 @@ def flaky_s3(s3_server):
     rng = random.Random(0)
 
     class Proxy(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"  # for Expect: 100-continue
+
         def forward(self):
+            self.close_connection = True
+            del self.headers["Expect"]
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             if rng.random() < server.failing:
                 if rng.random() < 0.5:
