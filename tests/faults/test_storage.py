@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import islice
 
 import pytest
 
@@ -100,7 +101,10 @@ def test_s3_failures_are_retried_and_an_outage_is_named(corpus, undisturbed, buc
     flaky_s3.failing = 1
     assert "same command again" in attempt(*command, env=flaky_s3.env | {"AWS_MAX_ATTEMPTS": "1"})
     flaky_s3.failing = 0.08
-    assert attempt(*command, env=flaky_s3.env) is None
+    # The client retries most failures. The others end the command, which then goes on from there.
+    for message in islice(iter(lambda: attempt(*command, env=flaky_s3.env), None), 10):
+        assert "same command again" in message
+        assert discard_damaged(Store(bucket), STAGES) == []
     assert same_vectors(bucket, undisturbed)
 
 
