@@ -176,7 +176,7 @@ def _typical_rows(visits: np.ndarray, device: torch.device) -> torch.Tensor:
 
 def _rows_per_token(replicas: int) -> float:
     """How much merging keeps the quality: measured at 2, 4 and 8 replicas, and held level above."""
-    return float(min(replicas / 2, 4) ** 2.5 / 200)
+    return 0.005 if replicas == 2 else 0.02 * min(replicas, 8)
 
 
 def _periods(visits: dict[str, np.ndarray], rows_a_round: float) -> dict[str, np.ndarray]:
