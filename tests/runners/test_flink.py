@@ -21,7 +21,7 @@ from tests.runners.runner_helpers import (
 pytestmark = pytest.mark.flink
 
 UNITS = 6
-PREPARED = ("clean", "dedup", "segment", "count", "vocab", "ids")
+PREPARED = ("clean", "signatures", "dedup", "segment", "count", "vocab", "ids")
 
 
 @pytest.fixture(scope="module")
