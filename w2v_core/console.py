@@ -37,6 +37,8 @@ def run_program(body: Callable[[], None], damage_status: int = MISTAKE) -> NoRet
         logger.addHandler(handler)
         logger.propagate = False
         logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    # Importing Beam without its Google extra warns about BigQuery, which nothing here uses.
+    logging.getLogger().addFilter(lambda record: "apitools not found" not in str(record.msg))
     status = _status_of(body, damage_status)
     with suppress(BrokenPipeError):
         sys.stdout.flush()
