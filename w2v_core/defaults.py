@@ -39,10 +39,13 @@ def default_alpha(settings: Settings, counts: np.ndarray) -> float:
         return 0.01
     if settings.hs:
         return 0.035
-    is_large = counts.sum() >= SMALL.stop
+    tokens = int(counts.sum())
     if settings.model == "skipgram":
-        return 0.06 if is_large else 0.075
+        # A step adds up this many scores. A steady rate diverges at about 0.13 with 36 of them
+        # and 0.08 with 176, and this stays at 60% of that.
+        scores = min(mean_context(settings), 16) * (1 + settings.negative)
+        return float(min(0.06 if tokens >= SMALL.stop else 0.075, 0.23 * scores**-0.3))
     # Each copy of a word in a CBOW context takes the whole step, so a dominant word overshoots.
     kept = counts * keep_probabilities(counts, settings.sample)
     copies = 1 + mean_context(settings) * kept.max() / kept.sum()
-    return float((0.1 if is_large else 0.14) / copies)
+    return float((0.1 if tokens >= SMALL.start else 0.14) / copies)

@@ -34,7 +34,8 @@ from w2v_core.train.traffic import Traffic
 SLOPE = {"skipgram": 0.15, "cbow": 0.075}
 # The boost is this power of the replicas; any more costs Skip-gram word similarity.
 BOOST_POWER = {"skipgram": 0.5, "cbow": 1.0}
-HIGHEST_ALPHA = 0.12  # that a boost may reach: about half of what makes one replica diverge
+# A boost stops at this many times the default learning rate, short of where one replica diverges.
+HEADROOM, HIGHEST_ALPHA = 1.42, 0.12
 # Threads get copies of their own when an epoch has this many tokens, in all and for each word.
 FEWEST_TOKENS, TOKENS_PER_WORD = 1_000_000, 40
 MOST_COPIES, LARGEST_COPY = 4, 320 << 20  # bytes
@@ -92,7 +93,7 @@ class Merger:
         self._curvatures: dict[str, _Curvature] = {}
         self._effort = self._measured_at = 0.0
         self.bytes_reduced = 0
-        highest = min(2 * default_alpha(settings, counts), HIGHEST_ALPHA)
+        highest = min(HEADROOM * default_alpha(settings, counts), HIGHEST_ALPHA)
         self.boost = max(
             min(self._count ** BOOST_POWER[settings.model], highest / settings.alpha), 1
         )
