@@ -4,14 +4,13 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import defaults, grid, hardware, headline, large, replicas, tradeoff, updates
+from benchmarks import defaults, grid, hardware, headline, large, replicas, updates
 from benchmarks.harness import Data
 
 BENCHMARKS = {
     "headline": headline.run,
     "defaults": defaults.run,
     "grid": grid.run,
-    "tradeoff": tradeoff.run,
     "hardware": hardware.run,
     "ranks-speed": replicas.speed,
     "ranks-quality": replicas.quality,
