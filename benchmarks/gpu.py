@@ -70,7 +70,8 @@ class Bench:
         dataset.stored = self._stored if records == "stored" else None
         settings, count = dataset.settings, ProgramCount(programs)
         tables = Tables.initial(dataset.corpus.counts, settings, self.device)
-        warm = make_engine(tables.copy(), dataset, 1)  # keeps compiling out of the timing
+        scratch = Tables.blank(dataset.corpus.counts, settings, self.device)
+        warm = make_engine(scratch, dataset, 1)  # keeps compiling out of the timing
         float(warm.learn(warm.open(0, dataset.plan(0)[0].shard), range(1), settings.alpha).total)
         try:
             state = train(tables, dataset, settings.worker_count, count)

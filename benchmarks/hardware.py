@@ -19,10 +19,10 @@ _AHEAD = 16
 
 @njit(**simd.KERNEL_OPTIONS)
 def _multiply_add(data: np.ndarray, rounds: int) -> None:
-    factor, sums = simd.load(data, 0), simd.splat_tile(data, 0, _CHAINS)
+    factor, sums = simd.load(data, 0), simd.splat_each(data, 0, _CHAINS)
     for _ in range(rounds):
-        sums = simd.fma_tile(sums, factor, sums)
-    simd.store(data, 0, simd.combine(sums, sums, factor))
+        sums = simd.outer(sums, (factor,), sums)
+    simd.store(data, 0, simd.combine(sums, sums, (factor,))[0])
 
 
 @njit(**simd.KERNEL_OPTIONS)

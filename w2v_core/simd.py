@@ -1,10 +1,13 @@
 """Vector instructions for Numba, which has none of its own.
 
-A `Vector` is one register of float32 lanes, and a tile is a tuple of them. Each operation here is
-a few lines of LLVM IR, which LLVM lowers for the processor that it finds. Loops over a tile run
-in Python, while compiling, so they unroll. Nothing here checks bounds.
+A `Vector` is one register of float32 lanes, and a block is a tuple of them: a matrix, row by row.
+Each operation here is a few lines of LLVM IR, which LLVM lowers for the processor that it finds.
+Loops over a block run in Python, while compiling, so they unroll. Memory is an array or an address,
+and nothing here checks bounds.
 """
 
+import itertools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -23,7 +26,9 @@ def _target_features() -> str:
 
 # Wider vectors than the processor's would take two registers each, and spill.
 LANES = 16 if "+avx512f" in _target_features() else 8
-SLOTS = 8  # the most vectors in a tile that is summed
+REGISTERS = 2 * LANES
+SLOTS = 8  # the most vectors in a row of a block that is summed
+FLOAT_BYTES = 4
 COPY_WIDTH = 8
 
 # Kernels allocate nothing, so they can do without reference counts.
@@ -81,11 +86,19 @@ def operation(returns: Any) -> Callable[[Callable[..., Any]], Any]:
     return declare
 
 
-def tile_like(position: int) -> Callable[..., Any]:
-    return lambda *operands: types.UniTuple(Vector, len(operands[position]))
+def block_like(*positions: int) -> Callable[..., Any]:
+    """The type of a block with a side as long as each of these operands that is given."""
+
+    def block(*operands: Any) -> Any:
+        sides = (len(operands[position]) for position in positions if position < len(operands))
+        return types.UniTuple(Vector, math.prod(sides))
+
+    return block
 
 
 def _at(builder: Any, data: Any, index: Any, kind: Any = _FLOATS) -> Any:
+    if isinstance(data.type, ir.IntType):
+        data = builder.inttoptr(data, _FLOAT.as_pointer())
     return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
 
 
@@ -195,62 +208,88 @@ def holds_id(builder: Any, source: Any, start: Any, wanted: Any) -> Any:
     return cgutils.is_true(builder, builder.bitcast(equal, ir.IntType(COPY_WIDTH)))
 
 
-@operation(lambda _ids, _start, like: types.UniTuple(types.int64, len(like)))
-def load_offsets(builder: Any, offsets: Any, start: Any, like: list[Any]) -> list[Any]:
-    """As many values from `offsets[start:]` as `like` has items."""
-    first = builder.gep(offsets, [start])
+@operation(lambda _table, _start, like: types.UniTuple(types.int64, len(like)))
+def load_addresses(builder: Any, table: Any, start: Any, like: list[Any]) -> list[Any]:
+    """As many values from `table[start:]` as `like` has items."""
+    first = builder.gep(table, [start])
     return [builder.load(builder.gep(first, [_INT(k)])) for k in range(len(like))]
 
 
-@operation(tile_like(0))
-def zero_tile(_builder: Any, like: list[Any]) -> list[Any]:
-    return [_FLOATS(None)] * len(like)
-
-
-@operation(tile_like(1))
-def load_tile(builder: Any, data: Any, rows: list[Any], column: Any) -> list[Any]:
-    """One vector from each row. Rows are given by their offsets in `data`."""
-    return [_load(builder, builder.gep(data, [row]), column) for row in rows]
-
-
-@operation(types.void)
-def add_tile(builder: Any, data: Any, rows: list[Any], column: Any, tile: list[Any]) -> None:
-    """Adds to the rows one after another, so a row that is named twice gets both vectors."""
-    for row, vector in zip(rows, tile, strict=True):
-        start = builder.gep(data, [row])
-        _store(builder, start, column, builder.fadd(_load(builder, start, column), vector))
-
-
-@operation(tile_like(2))
-def splat_tile(builder: Any, data: Any, start: Any, like: list[Any]) -> list[Any]:
+@operation(block_like(2))
+def splat_each(builder: Any, data: Any, start: Any, like: list[Any]) -> list[Any]:
     """Fills each vector with one of the values in `data[start:]`."""
     first = builder.gep(data, [start])
     return [_splat(builder, builder.load(builder.gep(first, [_INT(k)]))) for k in range(len(like))]
 
 
-@operation(tile_like(0))
-def fma_tile(builder: Any, tile: list[Any], vector: Any, addends: list[Any]) -> list[Any]:
-    return [_fma(builder, left, vector, addend) for left, addend in zip(tile, addends, strict=True)]
+def _places(builder: Any, rows: list[Any], column: Any, width: int) -> list[Any]:
+    """Pointers to `width` vectors of each row, from `column` on."""
+    starts = [_at(builder, row, column) for row in rows]
+    return [builder.gep(start, [_INT(k)]) for start in starts for k in range(width)]
+
+
+@operation(block_like(0, 1))
+def zero_block(_builder: Any, *sides: list[Any]) -> list[Any]:
+    return [_FLOATS(None)] * math.prod(map(len, sides))
+
+
+@operation(block_like(0, 2))
+def load_block(builder: Any, rows: list[Any], column: Any, strip: Any = (0,)) -> list[Any]:
+    return [builder.load(place, align=4) for place in _places(builder, rows, column, len(strip))]
+
+
+@operation(types.void)
+def store_block(builder: Any, rows: list[Any], column: Any, block: list[Any]) -> None:
+    places = _places(builder, rows, column, len(block) // len(rows))
+    for place, vector in zip(places, block, strict=True):
+        builder.store(vector, place, align=4)
+
+
+@operation(types.void)
+def add_block(builder: Any, rows: list[Any], column: Any, block: list[Any]) -> None:
+    """Adds to the rows one after another, so a row that is named twice gets both additions."""
+    places = _places(builder, rows, column, len(block) // len(rows))
+    for place, vector in zip(places, block, strict=True):
+        builder.store(builder.fadd(builder.load(place, align=4), vector), place, align=4)
+
+
+@operation(block_like(0))
+def step_each(builder: Any, rows: list[Any], column: Any, steps: list[Any], way: Any) -> list[Any]:
+    """Adds `step * way` to the rows one after another, and returns what each held before."""
+    before = []
+    for place, step in zip(_places(builder, rows, column, 1), steps, strict=True):
+        before.append(builder.load(place, align=4))
+        builder.store(_fma(builder, step, way, before[-1]), place, align=4)
+    return before
+
+
+@operation(block_like(2))
+def outer(builder: Any, left: list[Any], right: list[Any], block: list[Any]) -> list[Any]:
+    """`block[i, j] + left[i] * right[j]`."""
+    pairs = itertools.product(left, right)
+    return [_fma(builder, *pair, addend) for pair, addend in zip(pairs, block, strict=True)]
+
+
+@operation(block_like(2))
+def combine(builder: Any, weights: list[Any], block: list[Any], total: list[Any]) -> list[Any]:
+    """`total` plus the weighted sum of the block's rows."""
+    sums = list(total)
+    for at, vector in enumerate(block):
+        row, column = divmod(at, len(sums))
+        sums[column] = _fma(builder, weights[row], vector, sums[column])
+    return sums
 
 
 @operation(Vector)
-def combine(builder: Any, weights: list[Any], tile: list[Any], total: Any) -> Any:
-    """`total` plus the weighted sum of the tile's vectors, in two chains, to halve the latency."""
-    chains = [total, _FLOATS(None)]
-    for k, (weight, vector) in enumerate(zip(weights, tile, strict=True)):
-        chains[k % 2] = _fma(builder, weight, vector, chains[k % 2])
-    return builder.fadd(*chains, flags=_FAST)
+def sum_each(builder: Any, block: list[Any], row: list[Any]) -> Any:
+    """Lane `i * SLOTS + j` gets the sum of the lanes of `block[i, j]`, and any other gets zero.
 
-
-@operation(Vector)
-def sum_each(builder: Any, first: list[Any], second: list[Any]) -> Any:
-    """Lane k gets the sum of `first[k]`'s lanes, and lane SLOTS + k, if it exists, `second[k]`'s.
-
-    Each round adds neighbouring lanes and packs two vectors into one, so that n sums cost about
-    n additions, where separate reductions would cost 4n. Lanes that are left over get zero.
+    The block is as wide as `row` is long. Each round adds neighbouring lanes and packs two vectors
+    into one, so that n sums cost about n additions, where separate reductions would cost 4n.
     """
-    padding = [_FLOATS(None)] * SLOTS
-    vectors = [*(first + padding)[:SLOTS], *(second + padding)[:SLOTS]][:LANES]
+    vectors = [_FLOATS(None)] * LANES
+    for at, vector in enumerate(block):
+        vectors[at // len(row) * SLOTS + at % len(row)] = vector
     evens, odds = list(range(0, 2 * LANES, 2)), list(range(1, 2 * LANES, 2))
     while len(vectors) > 1:
         vectors = [

@@ -5,6 +5,8 @@ lands only when its program comes round again, after every other program has rea
 is the worst case: the kernel lets go of each input row as soon as it has used it.
 """
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 import torch
@@ -115,7 +117,7 @@ def test_the_limits_prevent_the_divergence_of_a_full_card(weights, hs, model):
     crowding = Crowding.of(row_traffic(counts, settings, tables.paths), settings.alpha)
 
     alone, limited, full = (
-        simulate(dataset, tables.copy(), limits)
+        simulate(dataset, deepcopy(tables), limits)
         for limits in (unlimited(crowding, 1), crowding, unlimited(crowding, H100_PROGRAMS))
     )
 

@@ -1,14 +1,14 @@
 """The training loop. Every process runs it, in step with the others.
 
-An epoch is dealt out in equal shares, one to each replica of the tables, and trained in rounds.
-After a round, replicas merge the rows that are due. A checkpoint waits until all rows have been
+An epoch is dealt out in equal shares, one to each process, and trained in rounds. After a round,
+the replicas of the tables merge the rows that are due. A checkpoint waits until all rows have been
 merged, so that one copy of the tables describes every replica.
 """
 
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from itertools import accumulate, chain
 
 import torch
@@ -16,10 +16,10 @@ import torch
 from w2v_core.errors import DivergedError, StoppedError, UserError
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines import make_engine
-from w2v_core.train.engines.base import Engine, Loss
+from w2v_core.train.engines.base import Engine, Loss, Team
 from w2v_core.train.feed import Feed
 from w2v_core.train.groups import process_rank, summed
-from w2v_core.train.replicas import Merger, local_replicas
+from w2v_core.train.merging import Merger
 from w2v_core.train.spans import deal, length, take_turns
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables
@@ -29,7 +29,7 @@ from w2v_core.train.traffic import row_traffic
 # long as these allow.
 LONGEST_ROUND = 64  # calls for each thread
 REPORTS_PER_EPOCH = 8
-MERGES_PER_EPOCH = 16  # for each replica that there is
+MERGES_PER_EPOCH = 16  # for each copy of the whole tables, and for two at least
 # Untrained tables score log 2 on each row. Healthy training only falls from there.
 DIVERGED = 3 * math.log(2)
 
@@ -60,16 +60,12 @@ def train(tables: Tables, dataset: RecordDataset, threads: int, observer: Observ
     settings = dataset.settings
     if not dataset.plan(0):
         raise UserError("There is nothing to train on: the text has no word of the vocabulary.")
-    replicas = local_replicas(dataset, tables, threads)
     torch.set_num_threads(1)  # its idle threads would spin on the cores that ours need
-    engines = [make_engine(tables, dataset, threads // replicas)]
-    state = observer.restore(engines[0])
-    engines += [
-        make_engine(tables.copy(), dataset, threads // replicas) for _ in range(replicas - 1)
-    ]
-    with ExitStack() as stack:
-        feeds = [stack.enter_context(closing(Feed(engine))) for engine in engines]
-        loop = _Loop(feeds, stack.enter_context(ThreadPoolExecutor(threads)), state, observer)
+    engine = make_engine(tables, dataset, threads)
+    state = observer.restore(engine)
+    team = engine.team()
+    with ThreadPoolExecutor(threads) as pool, closing(Feed(engine, team.learners, pool)) as feed:
+        loop = _Loop(engine, team, feed, pool, state, observer)
         while state.epoch < settings.epochs:
             loop.run_epoch()
     if not any(predictions for _, predictions in state.epoch_losses):
@@ -82,44 +78,35 @@ def train(tables: Tables, dataset: RecordDataset, threads: int, observer: Observ
 
 class _Loop:
     def __init__(
-        self, feeds: list[Feed], pool: ThreadPoolExecutor, state: State, observer: Observer
-    ) -> None:
-        self._feeds, self._pool, self._state, self._observer = feeds, pool, state, observer
-        self._engine = engine = feeds[0].engine
+        self, engine: Engine, team: Team, feed: Feed, pool: ThreadPoolExecutor, state: State,
+        observer: Observer,
+    ) -> None:  # fmt: skip
+        self._engine, self._feed, self._state, self._observer = engine, feed, state, observer
         self._dataset, self._settings = engine.dataset, engine.settings
-        rank, ranks = process_rank()
-        self._first_share, self._replicas = rank * len(feeds), ranks * len(feeds)
-
+        self._rank, self._ranks = process_rank()
+        self._threads, self._replicas = len(team.learners), self._ranks * len(team.replicas)
         self._batch_tokens = self._dataset.batch_tokens
         self._epoch_ends = list(accumulate(self._dataset.epoch_batches))
-        share = self._epoch_ends[-1] // self._settings.epochs // self._replicas
-        self._round = self._batches_within(share // REPORTS_PER_EPOCH, engine.stride)
-        self._rounds_per_report = 1
-        if self._replicas > 1:
-            between_reports = self._round
-            self._round = (
-                1
-                if engine.synchronous
-                else self._batches_within(share // (MERGES_PER_EPOCH * self._replicas))
-            )
-            self._rounds_per_report = max(between_reports // self._round, 1)
+        counts = self._dataset.corpus.counts
+        self._rows_scored = row_traffic(counts, self._settings, engine.tables.paths).rows_scored
 
-        self._traffic = row_traffic(
-            self._dataset.corpus.counts, self._settings, engine.tables.paths
-        )
-        self._merger = None
-        if self._replicas > 1 and not engine.synchronous:
-            local = [feed.engine.tables for feed in feeds]
+        share = self._epoch_ends[-1] // self._settings.epochs // self._ranks
+        between_reports = self._batches_within(share // REPORTS_PER_EPOCH, engine.stride)
+        self._round, self._merger = between_reports, None
+        if self._replicas > 1 and engine.synchronous:
+            self._round = 1
+        elif self._replicas > 1:
+            merges = MERGES_PER_EPOCH * max(self._ranks * team.whole, 2)
+            self._round = self._batches_within(share // merges)
             tokens = self._round * self._batch_tokens
-            self._merger = Merger(
-                local, self._traffic, self._settings, self._dataset.corpus.counts, tokens, pool.map
-            )
+            self._merger = Merger(engine.tables, team, self._dataset, tokens, pool.map)
+        self._rounds_per_report = max(between_reports // self._round, 1)
         self._losses: list[Loss] = []
         self._clock = time.perf_counter()
 
     def _batches_within(self, limit: int, stride: int = 1) -> int:
         """The size of a round that keeps all threads equally busy."""
-        step = self._engine.threads * stride
+        step = self._threads * stride
         return step * min(max(limit // step, 1), LONGEST_ROUND)
 
     def run_epoch(self) -> None:
@@ -127,8 +114,8 @@ class _Loop:
         if not state.shares:
             state.round, state.shares = 0, [self._dataset.plan(state.epoch)]
             state.epoch_losses.append([0.0, 0.0])
-        if len(state.shares) != self._replicas:
-            state.shares = deal(list(chain(*state.shares)), self._replicas)
+        if len(state.shares) != self._ranks:
+            state.shares = deal(list(chain(*state.shares)), self._ranks)
         self._observer.epoch_began(state)
         left = sum(map(length, state.shares))
         while left:
@@ -151,14 +138,7 @@ class _Loop:
         alphas = self._alpha(left), self._alpha(left - batches)
         boost = self._merger.boost if self._merger else 1
         boosted = alphas[0] * boost, alphas[1] * boost
-
-        def teach(index: int) -> list[Loss]:
-            share = self._first_share + index
-            return self._feeds[index].teach(state.epoch, taken[share], rest[share], boosted)
-
-        others = self._pool.map(teach, range(1, len(self._feeds)))
-        self._losses += teach(0)
-        self._losses += chain.from_iterable(others)
+        self._losses += self._feed.teach(state.epoch, taken[self._rank], rest[self._rank], boosted)
         state.shares, state.round, state.alpha = list(rest), state.round + 1, alphas[1]
         state.tokens += batches * self._batch_tokens
         return sum(alphas) / 2 * batches * self._batch_tokens / self._replicas, left - batches
@@ -205,7 +185,7 @@ class _Loop:
                 raise StoppedError(round(signals / stopping))
 
     def _require_sane(self, total: float, predictions: float) -> None:
-        if not total <= DIVERGED * self._traffic.rows_scored * predictions:  # or is NaN
+        if not total <= DIVERGED * self._rows_scored * predictions:  # or is NaN
             alpha = self._settings.alpha
             raise DivergedError(
                 f"Training diverged in epoch {self._state.epoch + 1}: the mean loss reached "

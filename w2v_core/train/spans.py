@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-MIXED = 8  # shards that a replica has open at once
+MIXED = 8  # shards that a process has open at once
 
 
 class Span(NamedTuple):

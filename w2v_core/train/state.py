@@ -12,7 +12,7 @@ CURVE_STEP = 0.02  # epochs; nearer points could not be told apart
 class State:
     epoch: int = 0
     round: int = 0  # within the epoch
-    shares: list[list[Span]] = field(default_factory=list)  # what each replica has left of it
+    shares: list[list[Span]] = field(default_factory=list)  # what each process has left of it
     alpha: float = 0.0
     tokens: float = 0.0  # of the corpus, over all epochs and replicas
     seconds: float = 0.0

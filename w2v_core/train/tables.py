@@ -1,7 +1,7 @@
 """The two tables that training changes."""
 
 import mmap
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import psutil
@@ -13,6 +13,8 @@ from w2v_core.initial import initial_vectors
 from w2v_core.train.huffman import NO_PATHS, Paths, huffman_paths
 
 ROW_ALIGNMENT = 16  # floats: one cache line
+
+Rows = dict[str, torch.Tensor]  # the first rows of each of `Tables.blocks`, or a copy of them
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,15 @@ class Tables:
         paths = huffman_paths(counts, word_rows) if settings.hs else NO_PATHS
         return cls(inputs, outputs, size, paths)
 
-    def copy(self) -> "Tables":
-        require_memory(len(self.inputs) + len(self.outputs), self.inputs.shape[1], self.device)
-        inputs, outputs = (
-            zeros(len(table), table.shape[1], self.device).copy_(table)
-            for table in (self.inputs, self.outputs)
-        )
-        return replace(self, inputs=inputs, outputs=outputs)
-
     @property
     def device(self) -> torch.device:
         return self.inputs.device
+
+    def blocks(self) -> Rows:
+        """Views of the runs of rows that each go from the busiest to the quietest."""
+        first_node = len(self.outputs) - (len(self.inputs) - 1 if len(self.paths.nodes) else 0)
+        outputs, nodes = self.outputs[:first_node], self.outputs[first_node:]
+        return {"inputs": self.inputs, "outputs": outputs, "nodes": nodes}
 
     def weights(self) -> dict[str, torch.Tensor]:
         """Views of the tables without their padding."""
@@ -61,13 +61,19 @@ class Tables:
 
 
 def zeros(rows: int, width: int, device: torch.device) -> torch.Tensor:
-    if device.type != "cpu":
+    if device.type != "cpu" or not rows:
         return torch.zeros(rows, width, device=device)
     # Rows are visited at random, so on 4 KB pages most visits would miss the TLB.
     memory = mmap.mmap(-1, rows * width * 4, flags=mmap.MAP_PRIVATE)
     if hasattr(mmap, "MADV_HUGEPAGE"):
         memory.madvise(mmap.MADV_HUGEPAGE)
     return torch.frombuffer(memory, dtype=torch.float32).view(rows, width)
+
+
+def copied(rows: torch.Tensor) -> torch.Tensor:
+    count, width = rows.shape
+    require_memory(count, width, rows.device)
+    return zeros(count, width, rows.device).copy_(rows)
 
 
 def require_memory(rows: int, width: int, device: torch.device) -> None:

@@ -1,12 +1,13 @@
 """What the training loop asks of an engine."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
 
 from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.tables import Tables
+from w2v_core.train.tables import Rows, Tables
 
 
 class Loss(NamedTuple):
@@ -20,10 +21,18 @@ class Loss(NamedTuple):
     predictions: int | torch.Tensor
 
 
+Learner = Callable[[Any, range, float], Loss]  # as `Engine.learn`
+
+
+class Team(NamedTuple):
+    learners: Sequence[Learner]  # one for each thread
+    replicas: list[Rows]  # the copies that they train. The first is part of the tables.
+    whole: int = 1  # copies of the whole tables that those amount to
+
+
 class Engine(ABC):
     """Changes `tables` in place to fit the records that it is shown."""
 
-    threads = 1  # that call `learn` at once
     stride = 1  # the most batches in one call
     synchronous = False  # whether it keeps ranks equal itself; if not, their tables are merged
 
@@ -37,6 +46,10 @@ class Engine(ABC):
     @abstractmethod
     def learn(self, draw: Any, batches: range, alpha: float) -> Loss:
         """Trains on some batches of what `open` returned."""
+
+    def team(self) -> Team:
+        """Sets up the threads that train, from the tables as they are now."""
+        return Team([self.learn], [self.tables.blocks()])
 
     def idle(self, alpha: float) -> None:  # noqa: B027
         """Takes the place of `learn` in a round for which this rank has no batch left."""

@@ -12,23 +12,23 @@ one factor a row will not do. It is the sigmoid's slope times the second moment 
 so the scaling is done along that matrix's eigenvectors.
 
 Changes that need both tables to move together look stiff from either side, and are averaged,
-which slows them R-fold. So replicas run at `boost` times the learning rate, and the denominator's
-x grows with it: rare rows move no further, and the joint changes catch up.
+which slows them R-fold. So replicas of the whole tables run at `boost` times the learning rate, and
+the denominator's x grows with it: rare rows move no further, and the joint changes catch up.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from w2v_core.config import Settings
 from w2v_core.defaults import default_alpha
 from w2v_core.train.dataset import RecordDataset
+from w2v_core.train.engines.base import Team
 from w2v_core.train.groups import process_rank, summed
-from w2v_core.train.tables import Tables
-from w2v_core.train.traffic import Traffic
+from w2v_core.train.tables import Rows, Tables, copied
+from w2v_core.train.traffic import row_traffic
 
 # The sigmoid's slope, on average; it is at most 0.25. CBOW's mean of the context softens it.
 SLOPE = {"skipgram": 0.15, "cbow": 0.075}
@@ -36,9 +36,6 @@ SLOPE = {"skipgram": 0.15, "cbow": 0.075}
 BOOST_POWER = {"skipgram": 0.5, "cbow": 1.0}
 # A boost stops at this many times the default learning rate, short of where one replica diverges.
 HEADROOM, HIGHEST_ALPHA = 1.42, 0.12
-# Threads get copies of their own when an epoch has this many tokens, in all and for each word.
-FEWEST_TOKENS, TOKENS_PER_WORD = 1_000_000, 40
-MOST_COPIES, LARGEST_COPY = 4, 320 << 20  # bytes
 SAMPLED_ROWS = 512
 ROWS_AT_ONCE = 2048  # so that a merge's temporaries stay in cache
 
@@ -54,49 +51,38 @@ class _Curvature(NamedTuple):
 class _Block:
     """Rows of one table, from the busiest to the quietest."""
 
-    base: torch.Tensor  # as they were after their last merge
-    replicas: list[torch.Tensor]
+    replicas: list[torch.Tensor]  # this process's
     facing: str  # the table that their curvature comes from
-    stiffness: torch.Tensor  # x for each unit of effort and of second moment
-    periods: np.ndarray  # rounds between merges: powers of two, so the rows due are a prefix
-    merged_at: torch.Tensor  # the effort at each row's last merge
+    visits: np.ndarray  # to each row of a replica, for each token that a thread reads
+
+    def __post_init__(self) -> None:
+        self.base = copied(self.replicas[0])  # as they were after their last merge
+        self.stiffness = self.base.new_tensor(self.visits)
+        self.merged_at = torch.zeros_like(self.stiffness)  # the effort at each row's last merge
 
 
 class Merger:
     def __init__(
-        self,
-        local: Sequence[Tables],
-        traffic: Traffic,
-        settings: Settings,
-        counts: np.ndarray,
-        round_tokens: float,
+        self, tables: Tables, team: Team, dataset: RecordDataset, round_tokens: float,
         spread: Map,
-    ) -> None:
-        """`local` are this process's replicas, and `spread` maps a function over its threads."""
-        base, ranks = local[0].copy(), process_rank()[1]
-        self._local, self._count = local, len(local) * ranks
-        self._spread: Map = spread if ranks == 1 else map  # ranks must reduce in one order
+    ) -> None:  # fmt: skip
+        """`round_tokens` are this process's, and `spread` maps a function over its threads."""
+        settings, counts = dataset.settings, dataset.corpus.counts
+        self._tables, self._slope, self._ranks = tables, SLOPE[settings.model], process_rank()[1]
+        self._spread: Map = spread if self._ranks == 1 else map  # ranks must reduce in one order
+        traffic = row_traffic(counts, settings, tables.paths)
         visits = {"inputs": traffic.inputs * traffic.rows_scored, "outputs": traffic.outputs}
-        self._samples = {name: _typical_rows(v, base.device) for name, v in visits.items()}
-        periods = _periods(visits, round_tokens * _rows_per_token(self._count))
-        self._blocks = []
-        for name, facing in (("inputs", "outputs"), ("outputs", "inputs")):
-            slope = SLOPE[settings.model]
-            stiffness = torch.tensor(visits[name] * slope, dtype=torch.float32, device=base.device)
-            for start in range(0, len(stiffness), len(base.inputs)):  # words, then Huffman nodes
-                rows = slice(start, start + len(base.inputs))
-                rising = np.minimum.accumulate(periods[name][rows][::-1])[::-1].copy()
-                replicas = [getattr(tables, name)[rows] for tables in local]
-                block = getattr(base, name)[rows], replicas, facing, stiffness[rows], rising
-                self._blocks.append(_Block(*block, torch.zeros_like(stiffness[rows])))
-        self._cycle = max(int(block.periods[-1]) for block in self._blocks)
+        self._samples = {name: _typical_rows(v, tables.device) for name, v in visits.items()}
+        self._blocks = list(_replicated_blocks(tables, team.replicas, visits, self._ranks))
+        whole = self._ranks * team.whole
+        rows_a_round = round_tokens / team.whole * _rows_per_token(whole)
+        self._periods = _periods([block.visits for block in self._blocks], rows_a_round)
+        self._cycle = max(int(periods[-1]) for periods in self._periods)
         self._curvatures: dict[str, _Curvature] = {}
         self._effort = self._measured_at = 0.0
         self.bytes_reduced = 0
         highest = min(HEADROOM * default_alpha(settings, counts), HIGHEST_ALPHA)
-        self.boost = max(
-            min(self._count ** BOOST_POWER[settings.model], highest / settings.alpha), 1
-        )
+        self.boost = max(min(whole ** BOOST_POWER[settings.model], highest / settings.alpha), 1)
 
     def merge(self, round_number: int, effort: float, progress: float, everything: bool) -> bool:
         """Merges the rows that are due, and says whether that was all of them.
@@ -111,8 +97,8 @@ class Merger:
             self._measured_at = progress
         pieces = [
             (block, slice(start, min(start + ROWS_AT_ONCE, stop)))
-            for block in self._blocks
-            for stop in [int(np.searchsorted(block.periods, due, "right"))]
+            for block, periods in zip(self._blocks, self._periods, strict=True)
+            for stop in [int(np.searchsorted(periods, due, "right"))]
             for start in range(0, stop, ROWS_AT_ONCE)
         ]
         self.bytes_reduced += sum(self._spread(self._merge_rows, pieces))
@@ -125,9 +111,8 @@ class Merger:
         return True
 
     def _curvature(self, name: str) -> _Curvature:
-        rows = torch.cat([getattr(tables, name)[self._samples[name]] for tables in self._local])
-        rows = rows[:, : self._local[0].size]
-        moment = summed(rows.T @ rows) / (SAMPLED_ROWS * self._count)
+        rows = self._tables.weights()[name][self._samples[name]]
+        moment = summed(rows.T @ rows) / (SAMPLED_ROWS * self._ranks)
         values, axes = torch.linalg.eigh(moment.nan_to_num(0, 0, 0))  # the loss reports divergence
         return _Curvature(values, axes)
 
@@ -138,35 +123,31 @@ class Merger:
         change = replicas[0] - base
         for replica in replicas[1:]:
             change.add_(replica).sub_(base)
-        exposure = block.stiffness[rows] * (self._effort - block.merged_at[rows])
+        count = len(replicas) * self._ranks
+        exposure = block.stiffness[rows] * (self._effort - block.merged_at[rows]) * self._slope
         # expm1 takes 16 times as long as exp, which is exact enough from 0.001 up.
         minus_x = torch.outer(-exposure, values).clamp_(-10, -1e-3)
-        in_turn = (minus_x * self._count).clamp_(min=-20).exp_().sub_(1)
+        in_turn = (minus_x * count).clamp_(min=-20).exp_().sub_(1)
         gain = in_turn.div_(minus_x.mul_(self.boost).exp_().sub_(1))
-        base.addmm_((summed(change) @ axes).mul_(gain), axes.T, alpha=1 / self._count)
+        base.addmm_((summed(change) @ axes).mul_(gain), axes.T, alpha=1 / count)
         for replica in replicas:
             replica.copy_(base)
         block.merged_at[rows] = self._effort
         return change.nbytes
 
 
-def local_replicas(dataset: RecordDataset, tables: Tables, threads: int) -> int:
-    """How many copies of the tables this process's threads should work on.
-
-    Threads that share tables pass the busiest rows from core to core. Where cores share no cache
-    that leaves two threads no faster than one, so copies are used wherever merging costs less.
-    """
-    settings = dataset.settings
-    if settings.engine != "fused" or tables.device.type != "cpu":
-        return 1
-    if settings.deterministic:  # threads that share tables race
-        return threads
-    tokens, rows = dataset.total_tokens / settings.epochs, len(tables.inputs)
-    is_repaid = tokens >= max(FEWEST_TOKENS, 0 if settings.hs else TOKENS_PER_WORD * rows)
-    is_small = tables.inputs.nbytes + tables.outputs.nbytes <= LARGEST_COPY
-    if not (is_repaid and is_small) or process_rank()[1] > 1:
-        return 1
-    return max(count for count in range(1, MOST_COPIES + 1) if threads % count == 0)
+def _replicated_blocks(
+    tables: Tables, local: Sequence[Rows], visits: dict[str, np.ndarray], ranks: int
+) -> Iterator[_Block]:
+    """The rows that each thread has a copy of, and those that only each rank has."""
+    blocks = tables.blocks()
+    outputs, nodes = np.split(visits["outputs"], [len(blocks["outputs"])])
+    for name, seen in {"inputs": visits["inputs"], "outputs": outputs, "nodes": nodes}.items():
+        facing, owned = "outputs" if name == "inputs" else "inputs", len(local[0][name])
+        if owned:
+            yield _Block([rows[name] for rows in local], facing, seen[:owned])
+        if ranks > 1 and owned < len(seen):
+            yield _Block([blocks[name][owned:]], facing, seen[owned:] * len(local))
 
 
 def _typical_rows(visits: np.ndarray, device: torch.device) -> torch.Tensor:
@@ -177,19 +158,19 @@ def _typical_rows(visits: np.ndarray, device: torch.device) -> torch.Tensor:
 
 def _rows_per_token(replicas: int) -> float:
     """How much merging keeps the quality: measured at 2, 4 and 8 replicas, and held level above."""
-    return 0.005 if replicas == 2 else 0.02 * min(replicas, 8)
+    return 0.005 if replicas <= 2 else 0.02 * min(replicas, 8)
 
 
-def _periods(visits: dict[str, np.ndarray], rows_a_round: float) -> dict[str, np.ndarray]:
-    """Periods that go with 1/sqrt(visits) leave the fewest stale visits for the rows sent.
+def _periods(visits: list[np.ndarray], rows_a_round: float) -> list[np.ndarray]:
+    """Rounds between each row's merges: rising powers of two, so that the rows due are a prefix.
 
-    By the time that a rare row is due it has nearly always been touched, so no list of touched
-    rows has to be agreed on.
+    Periods that go with 1/sqrt(visits) leave the fewest stale visits for the rows sent. By the time
+    that a rare row is due it has nearly always been touched, so no list of touched rows has to be
+    agreed on.
     """
-    roots = {name: np.sqrt(np.maximum(count, 1e-15)) for name, count in visits.items()}
-    pooled = np.concatenate(list(roots.values()))
-    scale = pooled.sum() / rows_a_round
-    return {
-        name: 2 ** np.log2(scale / root.clip(min=np.median(pooled))).round().clip(min=0).astype(int)
-        for name, root in roots.items()
-    }
+    roots = [np.sqrt(np.maximum.accumulate(count[::-1])[::-1].clip(min=1e-15)) for count in visits]
+    pooled = np.concatenate(roots)
+    scale, least = pooled.sum() / rows_a_round, np.median(pooled)
+    return [
+        2 ** np.log2(scale / root.clip(min=least)).round().clip(0).astype(int) for root in roots
+    ]

@@ -1,0 +1,89 @@
+"""A CBOW step on the CPU: the mean of the context against every output row.
+
+There is little arithmetic, so a strip is as much of a row as the registers hold.
+"""
+
+import numpy as np
+
+from w2v_core import simd
+from w2v_core.simd import LANES, inlined, load, load_block, opaque, splat, store
+from w2v_core.train.engines.cpu_layout import (
+    Blocks,
+    Counted,
+    Model,
+    Shape,
+    Step,
+    Workspace,
+    address,
+    u64,
+)
+from w2v_core.train.engines.cpu_loss import Tally, weigh, with_room
+
+
+@inlined
+def score(
+    shape: Shape, blocks: Blocks, model: Model, context: np.ndarray, step: Step, work: Workspace,
+    alpha: float, tally: Tally,
+) -> Tally:  # fmt: skip
+    side = u64(step.side)
+    mean = work.mean[side]
+    for column in range(0, blocks.last_column, len(blocks.strip) * LANES):
+        _average(shape, model, context, step, mean, column, blocks.strip)
+    _average(shape, model, context, step, mean, blocks.last_column, blocks.last_strip)
+    for index in range(step.tiles):
+        tile = simd.load_addresses(work.rows[side], index * len(blocks.tile), blocks.tile)
+        sums = simd.zero_block(tile)
+        for column in range(0, shape.size, LANES):
+            sums = simd.outer((load(mean, column),), load_block(tile, column), sums)
+        signs = load(work.signs[side], index * LANES)
+        steps, tally = weigh(simd.sum_each(sums, tile), signs, splat(alpha), tally)
+        store(work.weights[side], index * LANES, steps)
+        tally = with_room(tally)
+    return tally
+
+
+@inlined
+def _average(
+    shape: Shape, model: Model, context: np.ndarray, step: Step, mean: np.ndarray, column: int,
+    strip: Counted,
+) -> None:  # fmt: skip
+    share = (splat(np.float32(1) / np.float32(step.last - step.first)),)
+    total, at = simd.zero_block(strip), step.first
+    while at < step.last:
+        word = (address(shape, model.inputs, context[u64(at)]),)
+        total = simd.outer(share, load_block(word, column, strip), total)
+        at = opaque(at + 1)
+    simd.store_block((mean,), column, total)
+
+
+@inlined
+def apply(
+    shape: Shape, blocks: Blocks, model: Model, context: np.ndarray, step: Step, work: Workspace
+) -> None:
+    side = u64(step.side)
+    mean, error = work.mean[side], work.error[0]
+    for index in range(step.tiles):
+        tile = simd.load_addresses(work.rows[side], index * len(blocks.tile), blocks.tile)
+        steps = simd.splat_each(work.weights[side], index * LANES, tile)
+        for column in range(0, shape.size, LANES):
+            before = simd.step_each(tile, column, steps, load(mean, column))
+            so_far = load(error, column) if index else splat(0.0)
+            simd.store_block((error,), column, simd.combine(steps, before, (so_far,)))
+    for column in range(0, blocks.last_column, len(blocks.strip) * LANES):
+        _share_out(shape, model, context, step, error, column, blocks.strip)
+    _share_out(shape, model, context, step, error, blocks.last_column, blocks.last_strip)
+
+
+@inlined
+def _share_out(
+    shape: Shape, model: Model, context: np.ndarray, step: Step, error: np.ndarray, column: int,
+    strip: Counted,
+) -> None:  # fmt: skip
+    """Each word gets the whole error, as in word2vec.c."""
+    held, at = load_block((error,), column, strip), step.first
+    while at < step.last:
+        word = context[u64(at)]
+        row = (address(shape, model.inputs, word),)
+        share = (splat(model.trainable[word] if shape.freezing else np.float32(1)),)
+        simd.store_block(row, column, simd.outer(share, held, load_block(row, column, strip)))
+        at = opaque(at + 1)

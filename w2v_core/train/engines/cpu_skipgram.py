@@ -1,0 +1,89 @@
+"""A Skip-gram step on the CPU: every word of the context against every output row.
+
+The gradient is applied a strip at a time, with a tile and its gradient held in registers while the
+context passes by, so that each output row is written once for all of it.
+"""
+
+import numpy as np
+
+from w2v_core import simd
+from w2v_core.simd import LANES, SLOTS, inlined, load, load_block, opaque, splat, store
+from w2v_core.train.engines.cpu_layout import (
+    CHUNK,
+    Blocks,
+    Counted,
+    Model,
+    Shape,
+    Step,
+    Workspace,
+    address,
+    u64,
+)
+from w2v_core.train.engines.cpu_loss import Tally, weigh, with_room
+
+WORDS = tuple(range(LANES // SLOTS))  # whose scores fill a vector
+
+
+@inlined
+def score(
+    shape: Shape, blocks: Blocks, model: Model, context: np.ndarray, step: Step, work: Workspace,
+    alpha: float, tally: Tally,
+) -> Tally:  # fmt: skip
+    first, last, tiles, side = step
+    words, weights, count, at = work.words[u64(side)], work.weights[u64(side)], last - first, 0
+    while at < count:  # one is repeated, to fill the last vector
+        for k in WORDS:
+            word = context[u64(min(first + at + k, last - 1))]
+            words[u64(at + k)] = address(shape, model.inputs, word)
+        at = opaque(at + len(WORDS))
+    for index in range(tiles):
+        tile = simd.load_addresses(work.rows[u64(side)], index * len(blocks.tile), blocks.tile)
+        start, at = index * CHUNK * SLOTS, 0
+        while at < count:
+            some = simd.load_addresses(words, at, WORDS)
+            sums = simd.zero_block(some, tile)
+            for column in range(0, shape.size, LANES):
+                sums = simd.outer(load_block(some, column), load_block(tile, column), sums)
+            store(weights, start + at * SLOTS, simd.sum_each(sums, tile))
+            at = opaque(at + len(WORDS))
+        # A loop of its own, since two short loops overlap their iterations better than a long one.
+        signs_for_one, at = load(work.signs[u64(side)], index * LANES), 0
+        while at < count:
+            signs = simd.repeat_slots(signs_for_one) if at + 1 < count else signs_for_one
+            steps, tally = weigh(load(weights, start + at * SLOTS), signs, splat(alpha), tally)
+            store(weights, start + at * SLOTS, steps)
+            at = opaque(at + len(WORDS))
+        tally = with_room(tally)
+    return tally
+
+
+@inlined
+def apply(
+    shape: Shape, blocks: Blocks, model: Model, context: np.ndarray, step: Step, work: Workspace
+) -> None:
+    for index in range(step.tiles):
+        tile = simd.load_addresses(work.rows[u64(step.side)], index * len(blocks.tile), blocks.tile)
+        for column in range(0, blocks.last_column, len(blocks.strip) * LANES):
+            _apply_strip(shape, model, context, step, work, index, tile, column, blocks.strip)
+        column = blocks.last_column
+        _apply_strip(shape, model, context, step, work, index, tile, column, blocks.last_strip)
+
+
+@inlined
+def _apply_strip(
+    shape: Shape, model: Model, context: np.ndarray, step: Step, work: Workspace, index: int,
+    tile: tuple[int, ...], column: int, strip: Counted,
+) -> None:  # fmt: skip
+    words, weights = work.words[u64(step.side)], work.weights[u64(step.side)]
+    held, gradient, at = load_block(tile, column, strip), simd.zero_block(tile, strip), 0
+    while at < step.last - step.first:
+        word = (words[u64(at)],)
+        steps = simd.splat_each(weights, (index * CHUNK + at) * SLOTS, tile)
+        old = load_block(word, column, strip)
+        gradient = simd.outer(steps, old, gradient)
+        if shape.freezing:
+            share = splat(model.trainable[context[step.first + at]])
+            steps = simd.outer((share,), steps, simd.zero_block(tile))
+        simd.store_block(word, column, simd.combine(steps, held, old))
+        at = opaque(at + 1)
+    simd.add_block(tile, column, gradient)
