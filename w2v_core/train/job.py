@@ -63,7 +63,7 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
 
 
 def as_trained(plan: Plan, tables: Tables, state: State) -> Trained:
-    inputs, outputs = (np.ascontiguousarray(t.numpy(force=True)) for t in tables.weights().values())
+    inputs, outputs = (table.numpy(force=True) for table in tables.weights().values())
     settings = {name: getattr(plan.settings, name) for name in FIELDS}
     vocabulary, rules = plan.prepared.vocabulary, plan.prepared.rules
     trained = Trained(

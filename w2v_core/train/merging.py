@@ -9,7 +9,7 @@ in turn would have shrunk it by e^-Rx. So the summed change is scaled by
 
 which is 1 for small x and 1/R for large. Curvature differs a hundredfold between directions, so
 one factor a row will not do. It is the sigmoid's slope times the second moment of the other table,
-so the scaling is done along that matrix's eigenvectors.
+so the scaling is done along that matrix's leading eigenvectors.
 
 Changes that need both tables to move together look stiff from either side, and are averaged,
 which slows them R-fold. So replicas of the whole tables run at `boost` times the learning rate, and
@@ -18,12 +18,13 @@ the denominator's x grows with it: rare rows move no further, and the joint chan
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 
 from w2v_core.defaults import default_alpha
+from w2v_core.train.curvature import Curvature, typical_rows
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Team
 from w2v_core.train.groups import process_rank, summed
@@ -36,15 +37,10 @@ SLOPE = {"skipgram": 0.15, "cbow": 0.075}
 BOOST_POWER = {"skipgram": 0.5, "cbow": 1.0}
 # A boost stops at this many times the default learning rate, short of where one replica diverges.
 HEADROOM, HIGHEST_ALPHA = 1.42, 0.12
-SAMPLED_ROWS = 512
+REMEASURE = 1.1  # the curvature, whenever training has gone this many times as far
 ROWS_AT_ONCE = 2048  # so that a merge's temporaries stay in cache
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
-
-
-class _Curvature(NamedTuple):
-    values: torch.Tensor
-    axes: torch.Tensor  # in columns
 
 
 @dataclass
@@ -72,14 +68,15 @@ class Merger:
         self._spread: Map = spread if self._ranks == 1 else map  # ranks must reduce in one order
         traffic = row_traffic(counts, settings, tables.paths)
         visits = {"inputs": traffic.inputs * traffic.rows_scored, "outputs": traffic.outputs}
-        self._samples = {name: _typical_rows(v, tables.device) for name, v in visits.items()}
+        self._samples = {name: typical_rows(v, tables.device) for name, v in visits.items()}
         self._blocks = list(_replicated_blocks(tables, team.replicas, visits, self._ranks))
         whole = self._ranks * team.whole
         rows_a_round = round_tokens / team.whole * _rows_per_token(whole)
         self._periods = _periods([block.visits for block in self._blocks], rows_a_round)
         self._cycle = max(int(periods[-1]) for periods in self._periods)
-        self._curvatures: dict[str, _Curvature] = {}
+        self._curvatures: dict[str, Curvature] = {}
         self._effort = self._measured_at = 0.0
+        self._is_deterministic = settings.deterministic
         self.bytes_reduced = 0
         highest = min(HEADROOM * default_alpha(settings, counts), HIGHEST_ALPHA)
         self.boost = max(min(whole ** BOOST_POWER[settings.model], highest / settings.alpha), 1)
@@ -92,8 +89,11 @@ class Merger:
         """
         self._effort += effort
         due = self._cycle if everything else round_number & -round_number
-        if not self._curvatures or progress > 1.1 * self._measured_at or due >= self._cycle:
-            self._curvatures = {name: self._curvature(name) for name in self._samples}
+        if not self._curvatures or progress > REMEASURE * self._measured_at:
+            self._curvatures = {
+                name: Curvature.of(table[self._samples[name]])
+                for name, table in self._tables.weights().items()
+            }
             self._measured_at = progress
         pieces = [
             (block, slice(start, min(start + ROWS_AT_ONCE, stop)))
@@ -104,17 +104,12 @@ class Merger:
         self.bytes_reduced += sum(self._spread(self._merge_rows, pieces))
         if due < self._cycle:
             return False
-        # Nothing is carried past a full merge, so a run that resumes there does just the same.
-        self._curvatures, self._effort = {}, 0.0
+        if self._is_deterministic:  # a run that resumes here has to do just the same
+            self._curvatures = {}
+        self._effort = 0.0
         for block in self._blocks:
             block.merged_at.zero_()
         return True
-
-    def _curvature(self, name: str) -> _Curvature:
-        rows = self._tables.weights()[name][self._samples[name]]
-        moment = summed(rows.T @ rows) / (SAMPLED_ROWS * self._ranks)
-        values, axes = torch.linalg.eigh(moment.nan_to_num(0, 0, 0))  # the loss reports divergence
-        return _Curvature(values, axes)
 
     def _merge_rows(self, piece: tuple[_Block, slice]) -> int:
         block, rows = piece
@@ -123,13 +118,15 @@ class Merger:
         change = replicas[0] - base
         for replica in replicas[1:]:
             change.add_(replica).sub_(base)
+        summed(change)
         count = len(replicas) * self._ranks
         exposure = block.stiffness[rows] * (self._effort - block.merged_at[rows]) * self._slope
         # expm1 takes 16 times as long as exp, which is exact enough from 0.001 up.
         minus_x = torch.outer(-exposure, values).clamp_(-10, -1e-3)
         in_turn = (minus_x * count).clamp_(min=-20).exp_().sub_(1)
-        gain = in_turn.div_(minus_x.mul_(self.boost).exp_().sub_(1))
-        base.addmm_((summed(change) @ axes).mul_(gain), axes.T, alpha=1 / count)
+        gains = in_turn.div_(minus_x.mul_(self.boost).exp_().sub_(1)).div_(count)
+        along, elsewhere = gains[:, :-1], gains[:, -1:]
+        base.addcmul_(change, elsewhere).addmm_((change @ axes).mul_(along - elsewhere), axes.T)
         for replica in replicas:
             replica.copy_(base)
         block.merged_at[rows] = self._effort
@@ -148,12 +145,6 @@ def _replicated_blocks(
             yield _Block([rows[name] for rows in local], facing, seen[:owned])
         if ranks > 1 and owned < len(seen):
             yield _Block([blocks[name][owned:]], facing, seen[owned:] * len(local))
-
-
-def _typical_rows(visits: np.ndarray, device: torch.device) -> torch.Tensor:
-    """Rows picked in proportion to their visits."""
-    quantiles = (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS
-    return torch.tensor(np.searchsorted(np.cumsum(visits) / visits.sum(), quantiles), device=device)
 
 
 def _rows_per_token(replicas: int) -> float:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from w2v_core.errors import DamagedError, UserError
+from w2v_core.store.arrays import to_npy
 from w2v_core.store.files import Bytes, Store, StoredFile
 from w2v_core.store.releases import current_output
 from w2v_core.text.rules import TextRules
@@ -29,7 +30,7 @@ def check_free_for_model(store: Store) -> None:
 def save_model(store: Store, vectors: KeyedVectors, about: dict[str, Any]) -> None:
     """Writes the folder. `about` is any JSON, such as the settings and their fingerprint."""
     contents: dict[str, Bytes] = {
-        MATRIX: arrays.encode_matrix(vectors.vectors),
+        MATRIX: to_npy(vectors.vectors),
         VOCABULARY: arrays.encode_vocabulary(vectors),
     }
     store.remove(MANIFEST)  # so that an interrupted save leaves no model, not a damaged one

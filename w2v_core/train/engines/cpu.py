@@ -20,9 +20,9 @@ from w2v_core.train.tables import Rows, Tables, copied
 from w2v_core.train.traffic import row_traffic
 
 REPEAT_BUDGET = 0.25  # learning rate times scores, for one row in one step
-# Sharing all but 256 rows of each table takes 23% longer than sharing none, and all but 2,048 10%.
+# Sharing all but 256 rows of each table takes 23% longer than sharing none, and all but 4,096 7%.
 # A small corpus has too few tokens to pay for merging more, and stale rows cost it accuracy.
-FEWEST_OWNED, MOST_OWNED, TOKENS_PER_OWNED_ROW = 256, 2048, 8000
+FEWEST_OWNED, MOST_OWNED, TOKENS_PER_OWNED_ROW = 512, 2048, 8000
 MOST_REPLICAS = 8  # the merge is measured up to here; more threads than that share a copy
 
 

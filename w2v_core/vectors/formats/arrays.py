@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from w2v_core.errors import UserError
+from w2v_core.store.arrays import to_npy
 from w2v_core.store.files import Bytes, Store
 from w2v_core.vectors.formats.streams import Url, reading, replacing, split_suffix
 from w2v_core.vectors.table import Contents, VectorTable
@@ -22,7 +23,7 @@ def write(url: Url, table: VectorTable) -> None:
     """Writes `NAME.npy` and `NAME.vocab.json`."""
     with replacing(_vocabulary_url(url)) as vocabulary, replacing(url) as matrix:
         vocabulary.write(encode_vocabulary(table))
-        matrix.write(encode_matrix(table.vectors))
+        matrix.write(to_npy(table.vectors))
         # The new matrix arrives first, and must never be read with the old keys.
         old = Store(_vocabulary_url(url))
         with suppress(FileNotFoundError):
@@ -34,12 +35,6 @@ def read(url: Url) -> Contents:
         matrix = decode_matrix(bytearray(file.read()), str(url))
     with reading(_vocabulary_url(url)) as file:
         return decode_vocabulary(file.read(), _vocabulary_url(url), matrix)
-
-
-def encode_matrix(vectors: np.ndarray) -> memoryview:
-    buffer = io.BytesIO()
-    np.save(buffer, vectors, allow_pickle=False)
-    return buffer.getbuffer()
 
 
 def decode_matrix(data: Bytes, url: str) -> np.ndarray:
