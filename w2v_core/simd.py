@@ -284,18 +284,21 @@ def combine(builder: Any, weights: list[Any], block: list[Any], total: list[Any]
 def sum_each(builder: Any, block: list[Any], row: list[Any]) -> Any:
     """Lane `i * SLOTS + j` gets the sum of the lanes of `block[i, j]`, and any other gets zero.
 
-    The block is as wide as `row` is long. Each round adds neighbouring lanes and packs two vectors
-    into one, so that n sums cost about n additions, where separate reductions would cost 4n.
+    The block is as wide as `row` is long. Each round folds two vectors in half and packs them into
+    one, so that n sums cost about n additions, where separate reductions would cost 4n.
     """
-    vectors = [_FLOATS(None)] * LANES
-    for at, vector in enumerate(block):
-        vectors[at // len(row) * SLOTS + at % len(row)] = vector
-    evens, odds = list(range(0, 2 * LANES, 2)), list(range(1, 2 * LANES, 2))
-    while len(vectors) > 1:
-        vectors = [
-            builder.fadd(_shuffle(builder, a, b, evens), _shuffle(builder, a, b, odds))
-            for a, b in zip(vectors[::2], vectors[1::2], strict=True)
-        ]
+    zero = _FLOATS(None)
+    vectors = {at // len(row) * SLOTS + at % len(row): vector for at, vector in enumerate(block)}
+    for bit in (bit for bit in (8, 1, 2, 4) if bit < LANES):  # the fastest order, by trial
+        kept = [lane + LANES * bool(lane & bit) for lane in range(LANES)]
+        folded = [lane ^ bit for lane in kept]
+        pairs = {
+            at & ~bit: (vectors.get(at & ~bit, zero), vectors.get(at | bit, zero)) for at in vectors
+        }
+        vectors = {
+            at: builder.fadd(_shuffle(builder, *pair, kept), _shuffle(builder, *pair, folded))
+            for at, pair in pairs.items()
+        }
     return vectors[0]
 
 
