@@ -118,6 +118,24 @@ def test_a_step_follows_the_gradient(make, engine, device, case):
         assert not moved[direction == 0].any()  # padding, frozen rows and rows of no record
 
 
+@pytest.mark.parametrize("case", ["cbow", "skipgram, hs and 1 negative"])
+@pytest.mark.parametrize(("threads", "deterministic"), [(2, False), (9, False), (3, True)])
+def test_threads_move_every_row_as_far_as_one_would(case, threads, deterministic):
+    """With small steps the order does not matter, for rows that threads own or that they share."""
+    sentences = random_sentences(zipf(1500) ** 0.5, [8] * 4000)
+    steady = {"alpha": 1e-4, "min_alpha": 1e-4, "epochs": 1, "deterministic": deterministic}
+    dataset = dataset_of(sentences, shards=2, **STEPS[case], **steady)
+    start, alone, together = (random_tables(dataset, CPU, frozen=False) for _ in range(3))
+
+    train(alone, dataset, 1, Observer())
+    train(together, dataset, threads, Observer())
+
+    for name, before in start.blocks().items():
+        expected, moved = (tables.blocks()[name] - before for tables in (alone, together))
+        for rows in (slice(None, 100), slice(100, 600), slice(600, None)):
+            assert (moved - expected)[rows].norm() <= 0.1 * expected[rows].norm()
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize(

@@ -1,13 +1,15 @@
 """`w2v train` in one process: divergence, warm starts, checkpoints and determinism."""
 
 import logging
+import os
+import re
 import shutil
 import signal
 
 import numpy as np
 import pytest
 
-from tests.helpers import call, flip_a_byte, purity_of
+from tests.helpers import call, flip_a_byte, purity_of, w2v
 from tests.train.running import LONG, stop_at_checkpoint
 from w2v_core import KeyedVectors
 from w2v_core.errors import UserError
@@ -19,6 +21,13 @@ def test_divergence_stops_with_advice_and_exports_nothing(planted_folder):
     assert not (planted_folder / "model").exists()
     call("train", planted_folder)  # the mistake is not remembered
     assert purity_of(planted_folder) > 0.95
+
+
+def test_a_second_run_compiles_nothing(planted_folder):
+    call("train", planted_folder, "--epochs", 1)
+    told = w2v("train", planted_folder, "--epochs", 2, env=os.environ | {"NUMBA_DEBUG_CACHE": "1"})
+    assert re.search(r"data loaded from .*cpu_kernel", told.stdout)
+    assert "saved" not in told.stdout
 
 
 def test_settings_that_need_an_earlier_stage_are_refused(planted_folder, tmp_path):
