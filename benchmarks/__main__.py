@@ -4,13 +4,15 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import defaults, grid, hardware, headline, large, replicas, updates
+from benchmarks import defaults, grid, hardware, headline, large, replicas, tradeoff, updates
 from benchmarks.harness import Data
 
 BENCHMARKS = {
     "headline": headline.run,
     "defaults": defaults.run,
     "grid": grid.run,
+    "sizes": grid.run_sizes,
+    "tradeoff": tradeoff.run,
     "hardware": hardware.run,
     "ranks-speed": replicas.speed,
     "ranks-quality": replicas.quality,
@@ -23,11 +25,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="has corpus/en, corpus/zh, eval/en and eval/zh")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
+    parser.add_argument("--psgnscc", default="", metavar="PROGRAM", help="time this peer too")
     args = parser.parse_args()
     if unknown := set(args.names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark named {', '.join(unknown)}")
     with TemporaryDirectory() as work:
-        data = Data(args.data, Path(work))
+        data = Data(args.data, Path(work), args.psgnscc)
         for name in args.names or BENCHMARKS:
             print(f"\n## {name}", flush=True)
             BENCHMARKS[name](data)

@@ -19,7 +19,7 @@ def _rows(data: Data) -> Iterator[list[Any]]:
         _, folder = data.train(data.prepared(language, fraction), "--model", model)
         ours = data.quality(language, folder)
         theirs = data.quality(
-            language, gensim_train(data.sentences(language, fraction), model=model)[2]
+            language, gensim_train(data.text(language, fraction).sentences, model=model)[2]
         )
         corpus = language if fraction == 1 else f"a tenth of {language}"
         yield [

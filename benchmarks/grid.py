@@ -1,82 +1,75 @@
-"""One factor at a time, on a tenth of the English corpus, beside gensim."""
+"""One factor at a time beside gensim, from Skip-gram on a tenth of the English corpus."""
 
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import BASELINE, W2V, Data, flags, print_table, ratio, timed
-from benchmarks.peers import gensim_train
-from w2v_core.store.files import Store
-from w2v_core.trained import Trained
+from benchmarks.contest import HEADER, command_line, python
+from benchmarks.harness import W2V, Data, Text, flags, print_table, timed
 
-FRACTION = 10
+TARGET = 5
 TREE = {"hs": True, "negative": 0, "ns_exponent": None}
-SETTINGS: dict[str, dict[str, Any]] = {
+MODELS: dict[str, dict[str, Any]] = {
     "Skip-gram": {},
     "CBOW": {"model": "cbow"},
     "Skip-gram, `--hs`": TREE,
     "CBOW, `--hs`": TREE | {"model": "cbow"},
-    "size 50": {"vector_size": 50},
-    "size 300": {"vector_size": 300},
+}
+SETTINGS: dict[str, dict[str, Any]] = {
+    "Size 50": {"vector_size": 50},
+    "Size 300": {"vector_size": 300},
     "15 negatives": {"negative": 15},
-    "window 2": {"window": 2},
-    "window 10": {"window": 10},
+    "Window 2": {"window": 2},
+    "Window 10": {"window": 10},
+    "Stored records": {"records": "stored"},
 }
 
 
 def run(data: Data) -> None:
-    header = [
-        "Cell",
-        "gensim, s",
-        "`w2v train`, s",
-        "Speed-up",
-        "Training alone",
-        "gensim's quality",
-        "Ours",
-    ]
-    print_table(header, _rows(data))
+    print_table(HEADER, _small(data))
 
 
-def _rows(data: Data) -> Iterator[list[Any]]:
-    sentences, prepared = data.sentences("en", FRACTION), data.prepared("en", FRACTION)
-    for name, changes in SETTINGS.items():
-        data.train(data.prepared("en", 100), *flags(BASELINE | changes))  # compiles the kernel
-        yield _cell(data, name, sentences, prepared, changes)
+def run_sizes(data: Data) -> None:
+    print_table(HEADER, _sizes(data))
 
-    tokens = np.array(sentences.read_text("utf-8").split(), object)
+
+def _small(data: Data) -> Iterator[list[Any]]:
+    text = data.text("en", 10)
+    for name, changes in (MODELS | SETTINGS).items():
+        yield command_line(data, name, text, TARGET, **changes)
+    yield python(data, "`Word2Vec(lists)`", text, TARGET)
+
+    tokens = np.array(text.sentences.read_text("utf-8").split(), object)
     words, ids, counts = np.unique(tokens, return_inverse=True, return_counts=True)
     common = tokens[counts[ids] >= np.sort(counts)[-1000]]
-    # Each of 2M made-up words twice, among the real ones. No benchmark can score those.
+    # Each of 2M made-up words twice, among the real ones. That leaves nothing to learn.
     padded = np.append(tokens, np.tile([f"w{i}" for i in range(2_000_000 - len(words))], 2))
     np.random.default_rng(0).shuffle(padded)
     corpora: list[tuple[str, np.ndarray, int, dict[str, Any]]] = [
         ("5-word sentences", tokens, 5, {}),
         ("1,000-word sentences", tokens, 1000, {}),
-        ("vocabulary of 1,000", common, 20, {}),
-        ("vocabulary of 2M, one epoch", padded, 20, {"min_count": 1, "epochs": 1}),
+        ("Vocabulary of 1,000", common, 20, {}),
+        ("Vocabulary of 2M, one epoch", padded, 20, {"min_count": 1, "epochs": 1}),
     ]
     for name, stream, length, changes in corpora:
-        text = data.work / f"{name}.txt"
         lines = (" ".join(stream[at : at + length]) + "\n" for at in range(0, len(stream), length))
-        text.write_text("".join(lines), encoding="utf-8")
-        folder, options = data.fresh("cell"), flags(changes | {"records": "live"})
-        timed(W2V, "prepare", text, "-o", folder, "--pretokenized", *options)
-        yield _cell(data, name, text, folder, changes)
+        yield command_line(data, name, _made_of(data, name, lines, changes), TARGET, **changes)
 
 
-def _cell(data: Data, name: str, text: Path, prepared: Path, changes: dict[str, Any]) -> list[Any]:
-    options = {key: value for key, value in (BASELINE | changes).items() if key != "min_count"}
-    ours, folder = data.train(prepared, *flags(options))
-    _, seconds, theirs = gensim_train(text, **changes)
-    training = Trained.load(Store(folder)).history["seconds"]
-    speed_ups = ratio(seconds, ours.seconds, 5), ratio(seconds, training)
-    return [
-        name,
-        seconds,
-        ours.seconds,
-        *speed_ups,
-        data.quality("en", theirs),
-        data.quality("en", folder),
-    ]
+def _sizes(data: Data) -> Iterator[list[Any]]:
+    yield command_line(data, "1 MB, Skip-gram", data.text("en", 100), None)
+    for name, changes in MODELS.items():
+        yield command_line(data, f"100 MB, {name}", data.text("en"), TARGET, **changes)
+    copies = [data.text("en").sentences.read_text("utf-8")] * 10
+    text = _made_of(data, "large", copies, {})
+    yield command_line(data, "That text ten times, Skip-gram, one epoch", text, TARGET, epochs=1)
+
+
+def _made_of(data: Data, name: str, lines: Iterable[str], changes: dict[str, Any]) -> Text:
+    text = Text(data.work / f"{name}.txt", data.fresh("cell"))
+    with text.sentences.open("w", encoding="utf-8") as file:
+        file.writelines(lines)
+    options = flags(changes | {"records": "live", "pretokenized": True})
+    timed(W2V, "prepare", text.sentences, "-o", text.prepared, *options)
+    return text

@@ -19,6 +19,8 @@ import psutil
 from w2v_core import KeyedVectors
 from w2v_core.config import flag
 from w2v_core.evaluate.benchmarks import Benchmark, evaluate
+from w2v_core.store.files import Store
+from w2v_core.store.manifest import Manifest
 
 W2V = str(Path(sys.executable).with_name("w2v"))
 THREADS = len(os.sched_getaffinity(0))
@@ -74,12 +76,20 @@ class Quality(NamedTuple):
         return f"{self.analogy:.1f} / " + " / ".join(f"{value:.3f}" for value in self.others)
 
 
+class Text(NamedTuple):
+    """The very same sentences, for a peer and for us."""
+
+    sentences: Path
+    prepared: Path
+
+
 @dataclass(frozen=True)
 class Data:
     """`root` has corpus/en, corpus/zh, eval/en and eval/zh. `work` is scratch space."""
 
     root: Path
     work: Path
+    psgnscc: str = ""  # that peer's program, where it has been built
 
     def fresh(self, name: str) -> Path:
         shutil.rmtree(self.work / name, ignore_errors=True)
@@ -103,12 +113,11 @@ class Data:
         return folder
 
     @cache  # noqa: B019
-    def sentences(self, language: str, fraction: int = 1) -> Path:
-        """The prepared sentences as text, so that a peer trains on the very same ones."""
+    def text(self, language: str, fraction: int = 1) -> Text:
+        prepared = self.prepared(language, fraction)
         path = self.work / f"{language}-{fraction}-sentences.txt"
-        text = timed(W2V, "inspect", self.prepared(language, fraction), "sentences").stdout
-        path.write_text(text, encoding="utf-8")
-        return path
+        path.write_text(timed(W2V, "inspect", prepared, "sentences").stdout, encoding="utf-8")
+        return Text(path, prepared)
 
     def train(self, prepared: Path, *options: Any, **more: Any) -> tuple[Timing, Path]:
         """Times `w2v train` on a copy of a prepared folder."""
@@ -123,6 +132,12 @@ class Data:
         correct, covered = (sum(s[count] for s in analogies) for count in ("correct", "covered"))
         others = [s["score"] or 0 for s in scores["benchmarks"].values() if s["kind"] != "analogy"]
         return Quality(100 * correct / max(covered, 1), others)
+
+
+def training_history(folder: Path) -> dict[str, Any]:
+    manifest = Manifest.load(Store(folder), "train")
+    assert manifest
+    return dict(manifest.about["history"])
 
 
 def _kind(file: Path) -> str:

@@ -1,60 +1,37 @@
 """The main job, beside jieba and gensim, with gensim's default settings on both sides."""
 
-import sys
 from collections.abc import Iterator
 from typing import Any
 
+from benchmarks.contest import HEADER, command_line, python
 from benchmarks.harness import BASELINE, W2V, Data, flags, print_table, ratio, timed
-from benchmarks.peers import gensim_train, jieba_pipeline
+from benchmarks.peers import gensim_train, jieba_pipeline, psgnscc_train
 
 # What the compiler would see on a processor without AVX-512.
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
-_PYTHON_CALL = """
-import sys, time
-sentences = [line.split() for line in open(sys.argv[1], encoding="utf-8")]
-start = time.perf_counter()
-from w2v_core import Word2Vec
-model = Word2Vec(sentences, sg=1)
-print(time.perf_counter() - start)
-model.wv.save(sys.argv[2])
-"""
 
 
 def run(data: Data) -> None:
-    header = ["Work", "Peer, s", "Ours, s", "Speed-up", "Peer's quality", "Ours"]
-    print_table(header, _training(data))
-    print_table(header, _raw_chinese(data))
+    print_table(HEADER, _training(data))
+    print_table(["Work", "Peer, s", "Ours, s", "Speed-up", "Peer's quality", "Ours"], _peers(data))
     print_table(["Work", "Measured", "Target"], _limits(data))
 
 
 def _training(data: Data) -> Iterator[list[Any]]:
-    for work, changes, env, target in [
-        ("`w2v train`, English Skip-gram", {}, {}, 30),
-        ("the same, compiled for AVX2", {}, AVX2, 15),
-        ("`w2v train`, English CBOW", {"model": "cbow"}, {}, 10),
-    ]:
-        options = flags(BASELINE | changes)
-        data.train(data.prepared("en", 100), *options, env=env)  # compiles the kernel
-        ours, folder = data.train(data.prepared("en"), *options, env=env)
-        _, seconds, theirs = gensim_train(data.sentences("en"), **changes)
+    text = data.text("en")
+    yield command_line(data, "`w2v train`, English Skip-gram", text, 30)
+    yield command_line(data, "The same, compiled for AVX2", text, 15, AVX2)
+    yield command_line(data, "`w2v train`, English CBOW", text, 10, model="cbow")
+    yield python(data, "`Word2Vec(lists, sg=1)`", text, 15)
+
+
+def _peers(data: Data) -> Iterator[list[Any]]:
+    if data.psgnscc:
+        seconds, theirs = psgnscc_train(data.psgnscc, data.text("en").sentences)
+        timing, folder = data.train(data.prepared("en"), *flags(BASELINE))
+        times = seconds, timing.seconds, ratio(seconds, timing.seconds, 6)
         qualities = data.quality("en", theirs), data.quality("en", folder)
-        yield [work, seconds, ours.seconds, ratio(seconds, ours.seconds, target), *qualities]
-
-    counting, training, theirs = gensim_train(data.sentences("en"))
-    folder = data.fresh("python")
-    seconds = float(timed(sys.executable, "-c", _PYTHON_CALL, data.sentences("en"), folder).stdout)
-    speed_up = ratio(counting + training, seconds, 15)
-    qualities = data.quality("en", theirs), data.quality("en", folder)
-    yield [
-        "`Word2Vec(lists, sg=1)`, its own defaults",
-        counting + training,
-        seconds,
-        speed_up,
-        *qualities,
-    ]
-
-
-def _raw_chinese(data: Data) -> Iterator[list[Any]]:
+        yield ["`w2v train` beside pSGNScc", *times, *qualities]
     segmenting, sentences = jieba_pipeline(data.raw("zh"))
     ours = timed(W2V, "prepare", data.raw("zh"), "-o", data.fresh("run")).seconds
     yield ["`w2v prepare`, raw Chinese", segmenting, ours, ratio(segmenting, ours, 3), "", ""]

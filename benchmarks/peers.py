@@ -1,4 +1,4 @@
-"""What people run today: cleaning and jieba in several processes, then gensim."""
+"""What people run today: cleaning and jieba in several processes, then gensim or pSGNScc."""
 
 import html
 import multiprocessing
@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import BASELINE, THREADS
+from benchmarks.harness import BASELINE, THREADS, timed
 from w2v_core import KeyedVectors
 
 _MARKUP = re.compile(r"<[^<>]+>|(?:https?://|www\.)[!-~]+|[\w.]+@[\w.]+", re.ASCII)
@@ -66,3 +66,16 @@ def _gensim_train(
         trained - counted,
         KeyedVectors.from_arrays(model.wv.index_to_key, model.wv.vectors),
     )
+
+
+@cache
+def psgnscc_train(program: str, sentences: Path, epochs: int = 5) -> tuple[float, KeyedVectors]:
+    """Seconds for the whole process, and the vectors, with the baseline's settings."""
+    output = sentences.with_suffix(".bin")
+    options = {name: BASELINE[name] for name in ("window", "negative", "sample", "alpha")} | {
+        "size": BASELINE["vector_size"], "iter": epochs, "min-count": 5, "threads": THREADS,
+        "train": sentences, "output": output, "binary": 1, "debug": 0,
+        "batch-size": 11, "C": 8, "T": 500_000,
+    }  # fmt: skip
+    timing = timed(program, *(part for name in options for part in (f"-{name}", options[name])))
+    return timing.seconds, KeyedVectors.load(output)

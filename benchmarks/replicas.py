@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import BASELINE, THREADS, Data, flags, print_table
-from w2v_core.store.files import Store
-from w2v_core.store.manifest import Manifest
+from benchmarks.harness import BASELINE, THREADS, Data, flags, print_table, training_history
 
 
 def speed(data: Data) -> None:
@@ -16,12 +13,6 @@ def speed(data: Data) -> None:
 
 def quality(data: Data) -> None:
     print_table(["Corpus", "Model", "Ranks", "Quality", "Bytes a word"], _qualities(data))
-
-
-def _history(folder: Path) -> dict[str, Any]:
-    manifest = Manifest.load(Store(folder), "train")
-    assert manifest
-    return dict(manifest.about["history"])
 
 
 def _speeds(data: Data) -> Iterator[list[Any]]:
@@ -35,18 +26,17 @@ def _speeds(data: Data) -> Iterator[list[Any]]:
     ]
     for name, changes, beside, target in cases:
         _, folder = data.train(data.prepared("en"), *flags(BASELINE | changes))
-        seconds[name] = _history(folder)["seconds"]
+        seconds[name] = training_history(folder)["seconds"]
         relative = f"{seconds[beside] / seconds[name]:.2f} of {beside}"
         yield [name, seconds[name], relative, target, data.quality("en", folder)]
 
 
 def _qualities(data: Data) -> Iterator[list[Any]]:
     for language, model, ranks in product(("en", "zh"), ("skipgram", "cbow"), (1, 2, 4, 8)):
-        # One thread each, since two threads of one process would be two replicas already.
         _, folder = data.train(
             data.prepared(language), "--model", model, "--nproc", ranks, "--workers", 1
         )
-        history = _history(folder)
+        history = training_history(folder)
         # Each rank reduces this much for each word of its own. A ring sends 2(R - 1)/R times that.
         traffic = history["bytes_reduced"] * ranks / history["tokens"]
         yield [language, model, ranks, data.quality(language, folder), traffic]
