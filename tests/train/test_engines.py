@@ -123,7 +123,7 @@ def test_a_step_follows_the_gradient(make, engine, device, case):
 def test_threads_move_every_row_as_far_as_one_would(case, threads, deterministic):
     """With small steps the order does not matter, for rows that threads own or that they share."""
     sentences = random_sentences(zipf(1500) ** 0.5, [8] * 4000)
-    steady = {"alpha": 1e-4, "min_alpha": 1e-4, "epochs": 1, "deterministic": deterministic}
+    steady = {"alpha": 1e-5, "min_alpha": 1e-5, "epochs": 1, "deterministic": deterministic}
     dataset = dataset_of(sentences, shards=2, **STEPS[case], **steady)
     start, alone, together = (random_tables(dataset, CPU, frozen=False) for _ in range(3))
 

@@ -29,8 +29,9 @@ ON_LOOPBACK = (
 )
 
 
-def torchrun(ranks, folder, *flags):
-    command = [*TORCHRUN, *ON_LOOPBACK, "--nproc-per-node", ranks, W2V, "train", folder, *flags]
+def torchrun(ranks, folder, *flags, wrapper=()):
+    program = (*wrapper, W2V, "train", folder, *flags)
+    command = [*TORCHRUN, *ON_LOOPBACK, "--nproc-per-node", ranks, *program]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
     subprocess.run(list(map(str, command)), check=True, timeout=300, env=environment)
 
@@ -77,6 +78,18 @@ def test_an_empty_shard_and_fewer_batches_than_ranks(tmp_path, engine):
     call("train", alone)
     torchrun(3, tmp_path / "run")
     assert predictions(tmp_path / "run") == predictions(alone)
+
+
+@pytest.mark.slow
+def test_machines_may_have_different_numbers_of_cores(tmp_path):
+    rare = [[f"w{i}", f"w{i * 7 % 900}"] for i in range(900)] * 5  # more rows than a thread owns
+    corpus = write_sentences(tmp_path / "in.txt", planted_sentences() + rare)
+    call("prepare", corpus, "-o", tmp_path / "run", "--pretokenized", "--records", "live")
+    alone = shutil.copytree(tmp_path / "run", tmp_path / "alone")
+    call("train", alone)
+    torchrun(2, tmp_path / "run", wrapper=("sh", "-c", 'exec "$@" --workers $((RANK + 2))', "sh"))
+    assert predictions(tmp_path / "run") == predictions(alone)
+    assert KeyedVectors.load(tmp_path / "run").most_similar("t3w0")[0][0].startswith("t3")
 
 
 @pytest.mark.slow

@@ -28,6 +28,14 @@ def summed(tensor: torch.Tensor) -> torch.Tensor:
     return tensor
 
 
+def fewest(count: int, device: torch.device) -> int:
+    """The lowest of all processes' counts."""
+    counts = torch.tensor(count, device=device)
+    if dist.is_initialized():
+        dist.all_reduce(counts, dist.ReduceOp.MIN)
+    return int(counts)
+
+
 @contextmanager
 def process_group(device: torch.device, rendezvous: str = "env://") -> Iterator[None]:
     """Joins the other processes, if a launcher such as torchrun has announced any."""

@@ -18,7 +18,7 @@ from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.base import Engine, Loss, Team
 from w2v_core.train.feed import Feed
-from w2v_core.train.groups import process_rank, summed
+from w2v_core.train.groups import fewest, process_rank, summed
 from w2v_core.train.merging import Merger
 from w2v_core.train.spans import deal, length, take_turns
 from w2v_core.train.state import State
@@ -61,6 +61,7 @@ def train(tables: Tables, dataset: RecordDataset, threads: int, observer: Observ
     if not dataset.plan(0):
         raise UserError("There is nothing to train on: the text has no word of the vocabulary.")
     torch.set_num_threads(1)  # its idle threads would spin on the cores that ours need
+    threads = fewest(threads, tables.device)  # rounds depend on it, and all ranks must agree
     engine = make_engine(tables, dataset, threads)
     state = observer.restore(engine)
     team = engine.team()
