@@ -8,7 +8,7 @@ from pipelines.readers.containers import Document, unpack
 from pipelines.readers.fields import has_id_columns
 from pipelines.readers.limits import within_damage_limit
 from pipelines.readers.pieces import NOT_TEXT, Note, Piece, SetAside
-from pipelines.readers.sniffing import TABLES, Format, open_text
+from pipelines.readers.sniffing import BY_SUFFIX, TABLES, Format, open_text
 from pipelines.readers.units import Part, Unit
 from w2v_core.config import Settings
 
@@ -29,6 +29,11 @@ def _read(document: Document, part: Part, settings: Settings) -> Iterator[Piece]
     kind, text = open_text(document, settings)
     if kind is None:
         yield SetAside(document.label, NOT_TEXT, "")
+        if document.suffix in (".txt", *BY_SUFFIX):  # no name, so that a folder makes one note
+            yield Note(
+                f"Some {document.suffix} input does not look like text, and was left out. If it "
+                "is UTF-16 without a byte order mark, give --encoding utf-16-le or utf-16-be."
+            )
         return
     if kind not in TABLES and has_id_columns(settings):
         if text.head.strip():

@@ -12,13 +12,13 @@ from pipelines.readers.pieces import Note
 from pipelines.readers.ranges import read_range
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
-from w2v_core.text.decoding import detect_encoding
+from w2v_core.text.decoding import MULTIBYTE, SINGLE_BYTE, detect_encoding
 
 # Crawls are full of U+FFFD already, so bytes that fail here are counted under another mark.
 UNDECODED = "\uffff"
 codecs.register_error("w2v-mark", lambda error: (UNDECODED, getattr(error, "end")))  # noqa: B009
 
-LEGACY = ("gb18030", "big5hkscs", "cp1252")  # known from statistics alone
+LEGACY = MULTIBYTE + SINGLE_BYTE  # known from statistics alone
 NULS = re.compile("\0+")
 BYTE_ORDERS = {
     "utf-16": {codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-16-le"},

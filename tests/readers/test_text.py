@@ -33,12 +33,33 @@ def test_encodings_and_line_endings(tmp_path, encoding, newline):
     [
         (TRADITIONAL, "big5"),
         ("好评", "gbk"),
+        pytest.param(f"{PROSE[4] * 99} {PROSE[1]}", "gbk", id="mostly English"),
         ("I don’t know the café.", "cp1252"),
         ("a bell\x07 and an escape\x1b in scraped text", "utf-8"),
     ],
 )
 def test_short_files(tmp_path, text, encoding):
     assert paragraphs(save(tmp_path / "a.txt", text, encoding)) == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("吾輩は猫である。名前はまだ無い。どこで生れたかとんと見当がつかぬ。", "shift_jis"),
+        ("吾輩は猫である。名前はまだ無い。どこで生れたかとんと見当がつかぬ。", "euc_jp"),
+        ("대한민국의 주권은 국민에게 있고, 모든 권력은 국민으로부터 나온다.", "euc_kr"),
+        ("Все счастливые семьи похожи друг на друга.", "cp1251"),
+    ],
+)
+def test_other_languages_are_not_taken_for_chinese_or_western(tmp_path, text, encoding):
+    assert paragraphs(save(tmp_path / "a.txt", f"{text}\n" * 9, encoding)) == [text] * 9
+
+
+def test_chinese_utf_16_without_a_mark_is_not_dropped_in_silence(tmp_path):
+    path = save(tmp_path / "a.txt", PROSE[3] * 9, "utf-16-be")
+    assert not paragraphs(path)
+    assert "--encoding utf-16-le or utf-16-be" in notes(path)
+    assert paragraphs(path, encoding="utf-16-be") == [PROSE[3] * 9]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk"])

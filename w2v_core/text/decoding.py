@@ -1,51 +1,71 @@
 """Bytes to text."""
 
 import codecs
+import io
 import re
-from collections import defaultdict
 
 import chardet
 import fsspec
 
 from w2v_core.errors import UserError
 
-# Among all of chardet's code pages, a few accented letters pass for almost any of them.
-CANDIDATES = (
-    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
-    "gb18030", "big5hkscs", "cp1252",
-)  # fmt: skip
-CATCH_ALL = "cp1252"  # it decodes almost anything, and English words make chardet sure of it
-CONFIDENT = 0.5
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+MULTIBYTE = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")
+# One Latin page only: chardet takes some Western text for Windows-1250 or -1254.
+SINGLE_BYTE = ("cp874", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256", "koi8-r")
+# A few accented letters pass for almost any code page, so only these compete on little evidence.
+LIKELIEST = ("gb18030", "big5hkscs", "cp1252")
+ENOUGH_EVIDENCE = 128  # bytes that are not ASCII
+POOR, CONFIDENT = 0.06, 0.5
 NUL_PADDING = re.compile(rb"(?:\0\0\0\0)+")  # in fours, so that wide encodings stay aligned
+TELLING_WORD = re.compile(
+    rb"[A-Za-z]{0,8}[\x80-\xff](?:[\x80-\xff]|[0-~]{1,8}(?=[\x80-\xff]))*[0-~]{0,8}"
+)
 ASCII = bytes(range(128))
 CONTROLS = bytes({*range(32)} - {*b"\t\n\r"})
 
 
 def detect_encoding(sample: bytes) -> str | None:
-    """The name of the codec for a file that starts with `sample`, or None if it is not text."""
+    """The name of the codec for a file that starts with `sample`, or None if it is not text.
+
+    chardet decides, but has no option for three traits of scraped text, so they are cut from what
+    it sees: control characters, of which 1% make a file binary; ASCII, which outweighs a little
+    Chinese; and stray bytes, of which one rules out the true encoding.
+    """
     sample = NUL_PADDING.sub(b"", sample)
-    encoding, confidence = _guess(sample)
-    if encoding is None:  # chardet takes 1% of control characters for binary; scraped text has more
+    confidence, encoding = _guess(sample)
+    if encoding is None:
         printable = sample.translate(None, CONTROLS)
-        encoding, confidence = _guess(printable)
-        is_text = confidence >= CONFIDENT and len(printable) >= 0.75 * len(sample)
-        return encoding if is_text else None
-    if confidence >= CONFIDENT and encoding != CATCH_ALL:
+        confidence, encoding = _guess(printable)
+        if confidence < CONFIDENT or len(printable) < 0.75 * len(sample):
+            return None
+    if encoding is None or encoding in UNICODE:
         return encoding
-    # One bad byte rules out the true encoding for the sample, but not for its other stretches.
-    votes: dict[str | None, float] = defaultdict(float, {encoding: 0.01})
-    longest = min(max(len(sample) // 8, 24), 400)
-    for stretch in re.findall(rb"[\x80-\xff][ -\xff]{0,%d}" % longest, sample)[:64]:
-        vote, confidence = _guess(stretch)
-        if vote != CATCH_ALL or encoding == CATCH_ALL:
-            votes[vote] += confidence * len(stretch.translate(None, ASCII))
-    return max(votes, key=votes.__getitem__)
+    # English alone makes chardet sure of cp1252, so that answer only beats a poor one.
+    guesses = {encoding: POOR if encoding == "cp1252" else confidence}
+    words = b" ".join([*TELLING_WORD.findall(sample), b""])
+    # Intact bytes for each stray one. A few words of GBK are often half valid as UTF-8.
+    least = 5 if encoding in MULTIBYTE else 2
+    for codec in ("utf-8", *MULTIBYTE, "cp1252"):
+        intact = words.decode(codec, "ignore").encode(codec, "ignore")
+        if least * (len(words) - len(intact)) <= _evidence(intact):
+            confidence, guess = _guess(intact)
+            if guess == codec and confidence > CONFIDENT:
+                return codec
+            if guess == codec:
+                guesses[codec] = max(confidence, guesses.get(codec, 0))
+    return max(guesses, key=guesses.__getitem__)
 
 
-def _guess(sample: bytes) -> tuple[str | None, float]:
-    guess = chardet.detect(sample, include_encodings=CANDIDATES, compat_names=False)
+def _guess(sample: bytes) -> tuple[float, str | None]:
+    legacy = MULTIBYTE + SINGLE_BYTE if _evidence(sample) >= ENOUGH_EVIDENCE else LIKELIEST
+    guess = chardet.detect(sample, include_encodings=UNICODE + legacy, compat_names=False)
     name = guess["encoding"]
-    return name and codecs.lookup(name).name, guess["confidence"]
+    return guess["confidence"], name and codecs.lookup(name).name
+
+
+def _evidence(sample: bytes) -> int:
+    return len(sample.translate(None, ASCII))
 
 
 def encoding_for_all(start: bytes) -> str:
@@ -55,11 +75,11 @@ def encoding_for_all(start: bytes) -> str:
 
 
 def read_text(url: str) -> str:
-    """Reads a whole side file, such as a dictionary, in whatever encoding it was saved."""
+    """Reads a whole side file, such as a dictionary, in any encoding and line ending."""
     try:
         with fsspec.open(url, compression="infer", expand=False) as file:
             data: bytes = file.read()
-        return data.decode(encoding_for_all(data))
+        return io.TextIOWrapper(io.BytesIO(data), encoding_for_all(data)).read()
     except OSError as error:
         raise UserError(f"Cannot read {url}: {error.strerror or error}. Check the path.") from error
     except UnicodeDecodeError as error:
