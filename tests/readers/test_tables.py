@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipelines.readers import Sequences, Texts, limits
+from pipelines.readers import Rows, Sequences, Texts, limits
 from tests.readers.reading import PROSE, TEXT, notes, paragraphs, pieces, save, set_aside, units_of
 from w2v_core.errors import UserError
 
@@ -134,6 +134,15 @@ def test_damaged_records_are_set_aside_up_to_a_share(tmp_path, name, bad):
     assert set_aside(path) == [(f"{path} line {TABLES[name].count(chr(10)) + 1}", "damaged record")]
     with pytest.raises(UserError, match=rf"{name} has 9 damaged records"):
         pieces(save(path, TABLES[name] * 9 + (bad + "\n") * 9))
+
+
+@pytest.mark.parametrize("total", ["Total,12", '合计：,"1,200.5"', "Grand Total,3\n,\n"])
+def test_only_a_last_row_of_sums_is_a_total(tmp_path, total):
+    path = save(tmp_path / "a.csv", f"src,dst\nTotal,7\nTotal,BP\n{total}")
+    fields = {"source_field": "src", "target_field": "dst"}
+    (rows,) = pieces(path, Rows, **fields)
+    assert rows.table["target"].to_pylist() == ["7", "BP"]
+    assert set_aside(path, **fields) == [(f"{path} line 4", "total row")]
 
 
 def test_a_stray_quote_swallows_no_rows(tmp_path):

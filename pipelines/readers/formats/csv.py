@@ -5,9 +5,9 @@ from itertools import chain, islice
 
 from pipelines.readers import limits
 from pipelines.readers.fields import TEXT_NAMES, named_fields, plain_name
-from pipelines.readers.formats.csv_layout import Layout, find_layout, parse_rows
+from pipelines.readers.formats.csv_layout import Layout, find_layout, is_total, parse_rows
 from pipelines.readers.lines import whole_lines
-from pipelines.readers.pieces import DAMAGED, TITLE_ROW, Piece, SetAside
+from pipelines.readers.pieces import DAMAGED, TITLE_ROW, TOTAL_ROW, Piece, SetAside
 from pipelines.readers.records import Selection
 from pipelines.readers.text import Text
 from w2v_core.config import Settings
@@ -58,6 +58,9 @@ def _batches(
     for number, row in rows:
         if row == layout.header:  # it recurs where files were joined
             continue
+        if size >= limits.PIECE_CHARS or len(kept) + len(set_aside) >= BATCH_ROWS:
+            yield numbers, kept, set_aside
+            numbers, kept, set_aside, size = [], [], [], 0
         if number < layout.first_line:
             set_aside.append(SetAside(f"{source} {number}", TITLE_ROW, join(row)))
         elif len(row) >= needed and not "".join(row[width:]).strip():
@@ -66,7 +69,6 @@ def _batches(
         else:
             set_aside.append(SetAside(f"{source} {number}", DAMAGED, join(row)[:1000]))
         size += sum(map(len, row))
-        if size >= limits.PIECE_CHARS or len(kept) + len(set_aside) >= BATCH_ROWS:
-            yield numbers, kept, set_aside
-            numbers, kept, set_aside, size = [], [], [], 0
+    if kept and is_total(kept[-1]):  # anywhere else, Total is as good an id as any
+        set_aside.append(SetAside(f"{source} {numbers.pop()}", TOTAL_ROW, join(kept.pop())))
     yield numbers, kept, set_aside

@@ -20,6 +20,8 @@ HEADER_NAMES = TEXT_NAMES | {
     "id", "label", "title", "url", "date", "source", "target", "src", "dst", "from", "to",
 }  # fmt: skip
 NUMBER_OR_DATE = re.compile(r"[-+$¥€]?\d[\d\s.,:/TZ+%-]*")
+TOTAL = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|[合总總小][计計]|汇总)\s*[:：]?")
+AMOUNT = re.compile(r"[-+]?[$¥€£]?\d[\d\s.,]*%?")
 MAX_TITLE_ROWS = 12
 LEAST_REGULARITY = 0.6
 
@@ -97,6 +99,16 @@ def parse_rows(lines: Iterable[str], dialect: Dialect, source: str = "") -> Iter
             yield number, line.split(dialect.delimiter)  # so the quote was just a character
             again.extendleft(reversed(taken[1:]))
             taken.clear()
+
+
+def is_total(cells: list[str]) -> bool:
+    """Whether a row is a spreadsheet's sum: a label such as `Total`, and otherwise only numbers."""
+    filled = [cell for cell in map(str.strip, cells) if cell not in NULLS]
+    return (
+        len(filled) > 1
+        and bool(TOTAL.fullmatch(filled[0]))
+        and all(map(AMOUNT.fullmatch, filled[1:]))
+    )
 
 
 def _layout(lines: list[str], dialect: Dialect, wanted: set[str]) -> Layout:
