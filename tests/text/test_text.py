@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from w2v_core.config import Settings
+from w2v_core.text.dictionary import parse_entries
 from w2v_core.text.normalize import Normalizer
 from w2v_core.text.rules import TextRules
 from w2v_core.text.tokenize import Tokenizer
@@ -123,6 +124,29 @@ def test_user_terms_match_whole_and_never_cut_a_word(segmenter):
 )
 def test_an_entry_is_cut_where_its_author_meant(entry, term):
     assert tokenizer([entry]).sentences(f"buy {term} now") == [["buy", term, "now"]]
+
+
+@pytest.mark.parametrize(
+    ("line", "entry"),
+    [
+        ("云计算,5,n", ("云计算", 5)),
+        ("云计算;;nz;", ("云计算", None)),
+        ("云计算 5\tn", ("云计算", 5)),
+        ("iPhone\t15", ("iphone", 15)),
+        ('"Galaxy Note 10",3', ("galaxy note 10", 3)),
+        ("Warhammer 40,000", ("warhammer 40,000", None)),
+        ("tl;dr", ("tl;dr", None)),
+    ],
+)
+def test_a_dictionary_may_come_from_a_spreadsheet(line, entry):
+    assert parse_entries([line], Normalizer(Settings.of({}))) == dict([entry])
+
+
+@pytest.mark.parametrize(
+    "lines", [["的,the"], ["的 The"], ["的、the"], ["的,", "the\t9", "of course"]]
+)
+def test_stop_words_may_share_a_line(lines):
+    assert spelt("我的书 the course", stop_words=lines) == "我 书 course"
 
 
 def test_segmenters_stop_words_and_conversion():

@@ -1,7 +1,7 @@
-"""User dictionaries in jieba's format."""
+"""User dictionaries in jieba's format, and lists of stop words."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 import regex
@@ -15,13 +15,28 @@ _ENTRY = re.compile(
 )
 # The tags that terms are given. Any other word after a Latin one is more likely part of the term.
 _TAG = re.compile(r"n[rstz]?|nrt|nrfg|vn?|eng|[aijlx]")
+# An entry as a spreadsheet saves it. The comma of `Warhammer 40,000` separates nothing.
+_CELLS = re.compile(
+    r'(?!.*\d,\d{3}$|\d+,\d+$)("?)(?P<term>[^\t]+?)\1 *'
+    rf"(?:[\t,;] *(?P<frequency>\d*)(?:[\t,;] *[a-z]+)?|[\t,;] *(?:{_TAG.pattern}))[\t,;]*",
+    re.ASCII,
+)
+_LIST_SEPARATOR = re.compile(r"[\t，、;；]|(?<!\d),|,(?!\d)")
 _ENDS_IN_ASCII = re.compile(r".*[!-~]")
 
 
 def parse_entries(lines: Iterable[str], normalize: Normalizer) -> dict[str, int | None]:
     """The normalised terms, each with its frequency if it has one."""
-    entries = (_parse(" ".join(line.split())) for line in lines if line.strip())
+    entries = (_parse(line.strip()) for line in lines if line.strip())
     return {normal: frequency for term, frequency in entries if (normal := normalize(term))}
+
+
+def parse_stop_words(lines: Sequence[str], normalize: Normalizer) -> set[str]:
+    """Each line, since it may be a mark or a term itself, and the words that it lists."""
+    listed = [word for line in lines for word in _LIST_SEPARATOR.split(line)]
+    if len(listed) == 1:  # in a longer file, `of course` is a phrase
+        listed = listed[0].split()
+    return set(map(normalize, [*lines, *listed])) - {""}
 
 
 def _parse(line: str) -> tuple[str, int | None]:
@@ -30,6 +45,11 @@ def _parse(line: str) -> tuple[str, int | None]:
     jieba reads `iPhone 15` as `iPhone` with frequency 15, and `new york` as `new` with the tag
     `york`. A single Latin word is a token anyway, so that reading would make the entry useless.
     """
+    if cells := _CELLS.fullmatch(line):
+        if cells["frequency"]:
+            return cells["term"], int(cells["frequency"])
+        line = cells["term"]
+    line = " ".join(line.split())
     entry = _ENTRY.fullmatch(line)
     assert entry
     term, frequency, tag = entry.group("term", "frequency", "tag")

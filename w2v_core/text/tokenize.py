@@ -13,7 +13,7 @@ import regex
 
 from w2v_core.records.shards import Sentences, TokenShard
 from w2v_core.text.clean import Cleaner
-from w2v_core.text.dictionary import longest_match, parse_entries
+from w2v_core.text.dictionary import longest_match, parse_entries, parse_stop_words
 from w2v_core.text.normalize import Normalizer
 from w2v_core.text.rules import TextRules
 from w2v_core.text.segmenters import SEGMENTERS
@@ -45,7 +45,7 @@ class Tokenizer:
         edge = f"(?:(?<!{_LETTER})|(?!{_LETTER}))"
         self._term = mixed and regex.compile(f"{edge}({longest_match(mixed)}){edge}", regex.V1)
         self._terms = pa.array(mixed, pa.string())
-        self._stop_words = pa.array(map(normalize, rules.stop_words), pa.string())
+        self._stop_words = pa.array(parse_stop_words(rules.stop_words, normalize), pa.string())
 
     def sentences(self, raw_text: str) -> list[list[str]]:
         """Cleans and tokenises `raw_text` as the pipeline does."""
