@@ -10,7 +10,7 @@ import logging
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
@@ -23,6 +23,10 @@ logger = logging.getLogger(__name__)
 
 Question = tuple[str, ...]  # a is to b as c is to d
 SAMPLE_LINES = 200
+SEQUENCE_FORMAT = (
+    "Separate items with spaces, a sequence a line. For an event log, run w2v prepare on "
+    "it, and save what w2v inspect DIR sentences prints."
+)
 
 
 class Line(NamedTuple):
@@ -94,12 +98,19 @@ def read_labelled(url: str) -> tuple[list[str], list[str]]:
     return [" ".join(fields[:-1]) for fields in rows], classes
 
 
-def read_sequences(url: str) -> list[list[str]]:
-    """The lines that have at least two items, with immediate repeats counted once."""
-    sequences = [[item for item, _ in groupby(line.text.split())] for line in _lines(url)]
-    if not any(len(items) > 1 for items in sequences):
-        raise UserError(f"No line of {url} has two items. Separate items with spaces.")
-    return [items for items in sequences if len(items) > 1]
+def read_sequences(url: str, known: Container[object] = ()) -> list[list[str]]:
+    """The lines that have at least two items, with immediate repeats counted once.
+
+    Between tabs, a `known` item may hold spaces.
+    """
+    sequences = []
+    for line in _lines(url):
+        cells = map(str.strip, line.text.split("\t"))
+        items = (item for cell in cells for item in ([cell] if cell in known else cell.split()))
+        sequences.append([item for item, _ in groupby(items)])
+    if not any(len(sequence) > 1 for sequence in sequences):
+        raise UserError(f"No line of {url} has two items. {SEQUENCE_FORMAT}")
+    return [sequence for sequence in sequences if len(sequence) > 1]
 
 
 def _lines(url: str, *, comments: bool = False, encoding: str | None = None) -> list[Line]:

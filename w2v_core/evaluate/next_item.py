@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from w2v_core.evaluate.files import read_sequences
+from w2v_core.errors import UserError
+from w2v_core.evaluate.files import SEQUENCE_FORMAT, read_sequences
 from w2v_core.evaluate.lexicon import Lexicon
 from w2v_core.evaluate.score import Score, score, share
 from w2v_core.vectors.search import NO_ROW, top_k
@@ -13,9 +14,16 @@ SHOWN = 10  # recommendations for each sequence
 
 def score_next_item(table: VectorTable, url: str) -> Score:
     """The hit rate, beside that of always showing the most popular items."""
-    sequences, lexicon = read_sequences(url), Lexicon(table, None, ignore_case=False)
+    sequences, lexicon = (
+        read_sequences(url, table.key_to_index),
+        Lexicon(table, None, ignore_case=False),
+    )
     ends = lexicon.rows(item for items in sequences for item in items[-2:]).reshape(-1, 2)
     previous, last = ends[(ends != NO_ROW).all(axis=1)].T
+    if not len(last) and "," in sequences[0][0]:  # a table, not a poor vocabulary
+        raise UserError(
+            f"{url} starts with {sequences[0][0]!r}, which is no item. {SEQUENCE_FORMAT}"
+        )
 
     asked, query_of = np.unique(previous, return_inverse=True)
     shown, _ = top_k(table.vectors[asked], table.vectors, SHOWN, excluded=asked[:, None])
