@@ -1,5 +1,8 @@
+from argparse import Namespace
+
 import pytest
 
+from pipelines.cli.flags import chosen_settings
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 
@@ -24,6 +27,14 @@ from w2v_core.errors import UserError
 def test_impossible_settings_are_refused(chosen, message):
     with pytest.raises(UserError, match=message):
         Settings.of(chosen)
+
+
+def test_a_config_file_may_end_lines_any_way_and_a_bad_line_is_quoted(tmp_path):
+    (path := tmp_path / "c.toml").write_bytes(b"window = 3\repochs = 2\r\n")
+    assert chosen_settings(Namespace(config=str(path))) == {"window": 3, "epochs": 2}
+    path.write_text("window = 3\nhs = True\n")
+    with pytest.raises(UserError, match="in 'hs = True'"):
+        chosen_settings(Namespace(config=str(path)))
 
 
 def test_remembered_settings_give_way_and_lapse():

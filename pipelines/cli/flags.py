@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import tomllib
 from collections.abc import Iterable
 from typing import Any
@@ -60,7 +61,14 @@ def absolute(url: str) -> str:
 def _read_config(url: str) -> dict[str, Any]:
     from w2v_core.text.decoding import read_text
 
+    text = read_text(url)
     try:
-        return {k.replace("-", "_"): value for k, value in tomllib.loads(read_text(url)).items()}
+        return {k.replace("-", "_"): value for k, value in tomllib.loads(text).items()}
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{url} is not valid TOML: {error}. Write lines of name = value.") from None
+        # Quoting the line shows what an editor hides, such as a no-break space.
+        at = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(at[1]) - 1 if at else -1]
+        raise UserError(
+            f"{url} is not valid TOML: {error}, in {line[:80]!r}. Write lines of name = value, "
+            "with text and paths in 'single quotes', and true or false in lower case."
+        ) from None
