@@ -64,11 +64,15 @@ class Trained:
             raise UserError(f"{store.url} has not been trained. Run `w2v train` on it first.")
         (part,) = manifest.parts
         rules = json.loads(store.read(part.files["rules.json"]))
+        inputs, outputs = (
+            from_npy(store.read(file), f"{store.url}/{file.name}")
+            for file in (part.files["inputs.npy"], part.files["outputs.npy"])
+        )
         return cls(
             part.key,
             Vocabulary.from_bytes(store.read(part.files["vocabulary.parquet"])),
-            from_npy(store.read(part.files["inputs.npy"])),
-            from_npy(store.read(part.files["outputs.npy"])),
+            inputs,
+            outputs,
             rules and TextRules.from_json(rules),
             **manifest.about,
         )

@@ -1,11 +1,14 @@
 import json
 import threading
+from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from tests.helpers import flip_a_byte
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store import lock
+from w2v_core.store.archive import read_archive, write_archive
 from w2v_core.store.files import Store, StoredFile, fingerprint
 from w2v_core.store.manifest import Manifest, PartWriter, finished_parts
 
@@ -26,6 +29,17 @@ def test_changes_to_stored_files_are_noticed(tmp_path):
 def test_a_manifest_cannot_point_outside_its_folder(tmp_path, name):
     with pytest.raises(DamagedError, match="outside"):
         Store(tmp_path / "run").read(StoredFile(name, 1, "0"))
+
+
+def test_an_archive_with_any_byte_changed_is_refused_or_reads_the_same(tmp_path):
+    path, matrix = tmp_path / "model", np.eye(2, dtype=np.float32)
+    write_archive(path, {"keys": ["a", "b"]}, {"vectors": matrix})
+    whole, rng = path.read_bytes(), np.random.default_rng(0)
+    for at, mask in enumerate(1 << rng.integers(8, size=len(whole))):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ mask]) + whole[at + 1 :])
+        with suppress(UserError):
+            header, arrays = read_archive(path)
+            assert header["keys"] == ["a", "b"] and np.array_equal(arrays["vectors"], matrix)
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -63,6 +63,12 @@ def test_damage_is_named(name, harm, ours, tmp_path):
             read(Store(tmp_path))
 
 
+def test_a_save_clears_what_a_killed_one_left(ours, tmp_path):
+    (tmp_path / "vectors.npy.0123abcd.partial").write_bytes(b"half")
+    ours.save(tmp_path)
+    assert not list(tmp_path.glob("*.partial"))
+
+
 def test_other_peoples_files_are_not_overwritten(ours, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     for path in (tmp_path, tmp_path / "notes.txt"):

@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from w2v_core.errors import UserError
+from w2v_core.store.arrays import from_npy
 from w2v_core.store.files import FORMAT_VERSION, Store
 
 _HEADER = "header"
+_UNREADABLE = (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile)
 
 
 def write_archive(
@@ -31,15 +33,24 @@ def write_archive(
 def read_archive(url: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     file = Store(url)
     try:
-        with np.load(io.BytesIO(file.fs.cat_file(file.root)), allow_pickle=False) as archive:
-            arrays = dict(archive)
+        arrays = _arrays(file.fs.cat_file(file.root))
         header = json.loads(arrays.pop(_HEADER).tobytes())
-    except (ValueError, KeyError, EOFError, IsADirectoryError, zipfile.BadZipFile):
+        is_newer = header["format"] > FORMAT_VERSION
+    except (*_UNREADABLE, IsADirectoryError):
         raise UserError(
             f"{url} is damaged, or was not written by this `Word2Vec.save`. Open vector files and "
             "run folders with `KeyedVectors.load`. A model that gensim saved is a pickle: export "
             "its vectors there, with `save_word2vec_format`."
         ) from None
-    if header["format"] > FORMAT_VERSION:
+    if is_newer:
         raise UserError(f"{url} has format {header['format']}, from a newer w2v. Upgrade w2v.")
     return header, arrays
+
+
+def _arrays(data: bytes) -> dict[str, np.ndarray]:
+    """Takes no more memory than the file's size warrants, whatever the file claims."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = archive.infolist()
+        if any(m.compress_type for m in members) or sum(m.file_size for m in members) > len(data):
+            raise zipfile.BadZipFile
+        return {m.filename.removesuffix(".npy"): from_npy(archive.read(m)) for m in members}

@@ -4,7 +4,7 @@ import json
 import os
 import posixpath
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from fsspec.implementations.local import LocalFileSystem
 from w2v_core.errors import DamagedError, UserError
 
 FORMAT_VERSION = 1
+PARTIAL = ".partial"  # ends the name of a file that is still being written
 Bytes = bytes | bytearray | memoryview
 
 
@@ -35,6 +36,16 @@ class StoredFile:
     name: str  # relative to the store
     size: int
     checksum: str
+
+    @classmethod
+    def of(cls, name: str, data: Bytes) -> Self:
+        return cls(name, memoryview(data).nbytes, checksum(data))
+
+
+def sealed(body: dict[str, Any]) -> bytes:
+    """A JSON document that carries the format version and its own checksum."""
+    document = {**body, "format": FORMAT_VERSION}
+    return json.dumps(document | {"checksum": fingerprint(document)}, indent=1).encode()
 
 
 class Store:
@@ -63,12 +74,17 @@ class Store:
 
     def write(self, name: str, data: Bytes, *, durable: bool = False) -> StoredFile:
         """Replaces a file atomically. `durable` is for files that no rerun could rebuild."""
-        path, view = self.path(name), memoryview(data).cast("B")
+        self.write_all({name: data}, durable=durable)
+        return StoredFile.of(name, data)
+
+    def write_all(self, files: Mapping[str, Bytes], *, durable: bool = False) -> None:
+        """Replaces files in order. On a disk, none is replaced until all have been written."""
+        views = {self.path(name): memoryview(data).cast("B") for name, data in files.items()}
         if self.is_local:
-            _replace_local(path, view, durable)
+            _replace_local(views, durable)
         else:  # an object store shows an object only once its upload is complete
-            self.fs.pipe_file(path, bytes(view))
-        return StoredFile(name, view.nbytes, checksum(view))
+            for path, view in views.items():
+                self.fs.pipe_file(path, bytes(view))
 
     def read(self, file: StoredFile) -> bytes:
         try:
@@ -83,10 +99,7 @@ class Store:
             raise DamagedError(f"{self.url}/{file.name} is damaged: its checksum has changed.")
 
     def write_json(self, name: str, body: dict[str, Any], *, durable: bool = False) -> None:
-        """Writes a document that carries the format version and its own checksum."""
-        document = {**body, "format": FORMAT_VERSION}
-        document["checksum"] = fingerprint(document)
-        self.write(name, json.dumps(document, indent=1).encode(), durable=durable)
+        self.write(name, sealed(body), durable=durable)
 
     def read_json(self, name: str) -> dict[str, Any] | None:
         """Reads what `write_json` wrote, or None if there is no such file."""
@@ -109,6 +122,12 @@ class Store:
         found = self.fs.find(self.path(folder), detail=True)
         return {posixpath.relpath(path, self.root): info["size"] for path, info in found.items()}
 
+    def sync(self) -> None:
+        """Makes every file outlast a power cut, as if it had been written `durable`."""
+        for name in self.sizes() if self.is_local else ():
+            with open(self.path(name), "rb") as file:
+                os.fsync(file.fileno())
+
     def remove(self, *names: str) -> None:
         def remove_one(name: str) -> None:
             with suppress(FileNotFoundError):
@@ -122,19 +141,22 @@ class Store:
             list(pool.map(action, names))
 
 
-def _replace_local(path: str, data: memoryview, durable: bool) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    partial = f"{path}.{uuid.uuid4().hex[:8]}.partial"
+def _replace_local(files: Mapping[str, memoryview], durable: bool) -> None:
+    partials = {path: f"{path}.{uuid.uuid4().hex[:8]}{PARTIAL}" for path in files}
     try:
-        with open(partial, "wb") as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        os.replace(partial, path)
+        for path, partial in partials.items():
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(partial, "wb") as file:
+                file.write(files[path])
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+        for path, partial in partials.items():
+            os.replace(partial, path)
     except OSError as error:
         error.filename = path  # a failed write() does not say which file
         raise
     finally:
-        with suppress(FileNotFoundError):
-            os.remove(partial)
+        for partial in partials.values():
+            with suppress(OSError):
+                os.remove(partial)

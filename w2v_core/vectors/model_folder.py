@@ -6,7 +6,7 @@ from typing import Any
 
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.arrays import to_npy
-from w2v_core.store.files import Bytes, Store, StoredFile
+from w2v_core.store.files import PARTIAL, Bytes, Store, StoredFile, sealed
 from w2v_core.store.releases import current_output
 from w2v_core.text.rules import TextRules
 from w2v_core.vectors.formats import arrays
@@ -33,10 +33,12 @@ def save_model(store: Store, vectors: KeyedVectors, about: dict[str, Any]) -> No
         MATRIX: to_npy(vectors.vectors),
         VOCABULARY: arrays.encode_vocabulary(vectors),
     }
-    store.remove(MANIFEST)  # so that an interrupted save leaves no model, not a damaged one
-    files = [asdict(store.write(name, data, durable=True)) for name, data in contents.items()]
+    files = [asdict(StoredFile.of(name, data)) for name, data in contents.items()]
     rules = vectors.rules.to_json() if vectors.rules else None
-    store.write_json(MANIFEST, {"files": files, "rules": rules, "about": about}, durable=True)
+    contents[MANIFEST] = sealed({"files": files, "rules": rules, "about": about})
+    unfinished = (name for name in store.sizes() if name.endswith(PARTIAL))  # left by a kill
+    store.remove(*(name for name in unfinished if name.startswith(tuple(contents))))
+    store.write_all(contents, durable=True)
 
 
 def load_model(store: Store) -> KeyedVectors:
@@ -68,7 +70,8 @@ def _verified_contents(store: Store, manifest: dict[str, Any]) -> dict[str, Byte
     try:
         return {f.name: _mapped(store, f) if store.is_local else _fetched(store, f) for f in files}
     except DamagedError as error:
-        raise DamagedError(f"{error} Run `w2v export` again, or restore a copy.") from None
+        remedy = "Restore a copy, run `w2v export` again, or leave a release with `w2v rollback`."
+        raise DamagedError(f"{error} {remedy}") from None
 
 
 def _fetched(store: Store, file: StoredFile) -> bytearray:

@@ -1,22 +1,16 @@
 """The `.npy` matrix and the JSON vocabulary, of which model folders and `.npy` exports consist."""
 
-import io
 import json
-import math
 import operator
 from contextlib import suppress
-from tokenize import TokenError
 
 import numpy as np
-from numpy.lib import format as npy
 
 from w2v_core.errors import UserError
-from w2v_core.store.arrays import to_npy
+from w2v_core.store.arrays import to_npy, view_npy
 from w2v_core.store.files import Bytes, Store
 from w2v_core.vectors.formats.streams import Url, reading, replacing, split_suffix
 from w2v_core.vectors.table import Contents, VectorTable
-
-LONGEST_NPY_HEADER = 2**16
 
 
 def write(url: Url, table: VectorTable) -> None:
@@ -38,24 +32,12 @@ def read(url: Url) -> Contents:
 
 
 def decode_matrix(data: Bytes, url: str) -> np.ndarray:
-    """A view of `data`. Unlike `np.load`, it allocates nothing on the word of the header."""
-    header = io.BytesIO(data[:LONGEST_NPY_HEADER])
-    try:
-        is_first_version = npy.read_magic(header) == (1, 0)
-        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-        shape, is_fortran, dtype = read_header(header)
-    except (ValueError, SyntaxError, TypeError, TokenError) as error:
-        raise UserError(f"{url} is not a .npy file ({error}). Export it again.") from None
-    if len(shape) != 2 or min(shape) < 0 or dtype.kind != "f":
-        raise UserError(f"{url} holds {dtype} of the shape {shape}. Save a matrix of floats.")
-    expected, found = math.prod(shape) * dtype.itemsize, len(data) - header.tell()
-    if found != expected:
+    matrix = view_npy(data, url)
+    if matrix.ndim != 2 or matrix.dtype.kind != "f":
         raise UserError(
-            f"{url} should hold {shape[0]} × {shape[1]} numbers in {expected} bytes, "
-            f"but has {found} bytes. Copy or export it again."
+            f"{url} holds {matrix.dtype} of the shape {matrix.shape}. Save a matrix of floats."
         )
-    matrix = np.frombuffer(data, dtype, offset=header.tell())
-    return matrix.reshape(shape, order="F" if is_fortran else "C")
+    return matrix
 
 
 def encode_vocabulary(table: VectorTable) -> bytes:

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from fsspec.utils import infer_compression
 
 from w2v_core.errors import UserError
-from w2v_core.store.files import Store
+from w2v_core.store.files import PARTIAL, Store
 
 Url = str | os.PathLike[str]
 _UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -45,7 +45,7 @@ def replacing(url: Url) -> Iterator[BinaryIO]:
     place = Store(url)
     if place.fs.isdir(place.root):
         raise UserError(f"{url} is a folder. Name a file.")
-    partial = f"{place.root}.{uuid.uuid4().hex[:8]}.partial"
+    partial = f"{place.root}.{uuid.uuid4().hex[:8]}{PARTIAL}"
     try:
         if place.is_local:
             os.makedirs(os.path.dirname(partial), exist_ok=True)
