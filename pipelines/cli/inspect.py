@@ -52,20 +52,16 @@ def _sentences(store: Store) -> Iterator[tuple[str, ...]]:
 
 def _records(store: Store) -> Iterator[tuple[str, ...]]:
     """Context, target and negatives. Live records are drawn as the trainer would draw them."""
-    from w2v_core.records.sampler import Draw, Sampler
+    from w2v_core.records.source import RecordSource  # loads Numba
     from w2v_core.records.stored import StoredRecords
 
     prepared = PreparedCorpus(store)
     words, counts = prepared.vocabulary.words, prepared.vocabulary.counts
     settings = fit_defaults(settings_for(store, {}), counts)
-    stored, sampler = StoredRecords.find(prepared, settings), Sampler(counts, settings)
+    source = RecordSource(prepared.corpus(), settings, StoredRecords.find(prepared, settings))
     for epoch in range(settings.epochs):
         for shard in range(len(prepared.shards)):
-            draw = (
-                stored.open(epoch, shard)
-                if stored
-                else Draw(sampler, prepared.load_shard(shard), epoch, shard)
-            )
+            draw = source.open(epoch, shard)
             for batch in range(draw.batch_count):
                 context, offsets, targets, negatives = draw.records(range(batch, batch + 1))
                 for row, target in enumerate(targets):
@@ -79,8 +75,8 @@ def _dropped(store: Store) -> Iterator[tuple[str, ...]]:
     for file in cleaned.files(DROPPED):
         for record in from_bytes(store.read(file)).to_pylist():
             yield record["reason"], record["place"], record["text"]
-    texts, copies = cleaned.files(TEXT), Manifest.load(store, "dedup")
-    if copies is None or len(copies.parts) != len(texts):
+    texts = cleaned.files(TEXT)
+    if not texts or len((copies := _committed(store, "dedup")).parts) != len(texts):
         return
 
     @lru_cache(maxsize=64)

@@ -1,4 +1,4 @@
-"""The stream of records, stored or drawn live."""
+"""The records as a torch dataset, in the order and the shares in which they are trained on."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -11,18 +11,17 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from w2v_core.config import Settings
 from w2v_core.defaults import fit_defaults
-from w2v_core.errors import DamagedError
 from w2v_core.records.corpus import Corpus, PreparedCorpus
-from w2v_core.records.sampler import Draw, Keys, Sampler, permutation
-from w2v_core.records.sampling import batch_counts
-from w2v_core.records.stored import StoredDraw, StoredRecords
+from w2v_core.records.sampler import Keys, permutation
+from w2v_core.records.source import RecordSource
+from w2v_core.records.stored import StoredRecords
 from w2v_core.store.files import Store
 from w2v_core.store.run_folder import settings_for
 from w2v_core.train.groups import process_rank
 from w2v_core.train.spans import Span, deal
 
 
-class RecordDataset(IterableDataset[dict[str, torch.Tensor]]):
+class RecordDataset(RecordSource, IterableDataset[dict[str, torch.Tensor]]):
     """Yields batches with the fields of `Records`, as tensors, holding one shard at a time.
 
     Ranks and loader workers get disjoint shares, so each record is seen once an epoch. The
@@ -37,9 +36,8 @@ class RecordDataset(IterableDataset[dict[str, torch.Tensor]]):
         shares: np.ndarray | None = None,
     ) -> None:
         """`shares` has a row for each epoch, which it limits to a random part of each shard."""
-        self.corpus, self.settings, self.stored, self.epoch = corpus, settings, stored, 0
-        self.batch_counts = batch_counts(np.array(corpus.shard_tokens), int(corpus.counts.sum()))
-        self._shares = shares
+        super().__init__(corpus, settings, stored)
+        self._shares, self.epoch = shares, 0
         self._rank, self._ranks = process_rank()
 
     @classmethod
@@ -61,10 +59,6 @@ class RecordDataset(IterableDataset[dict[str, torch.Tensor]]):
             for batch in span.batches:
                 columns: Mapping[str, np.ndarray] = draw.records(range(batch, batch + 1))._asdict()
                 yield {name: torch.tensor(column) for name, column in columns.items()}
-
-    @cached_property
-    def sampler(self) -> Sampler:
-        return Sampler(self.corpus.counts, self.settings)
 
     def plan(self, epoch: int) -> list[Span]:
         """Every batch of an epoch, with the shards in a new order."""
@@ -89,13 +83,3 @@ class RecordDataset(IterableDataset[dict[str, torch.Tensor]]):
         if self._shares is None:
             return self.batch_counts
         return np.asarray(np.ceil(self.batch_counts * self._shares[epoch]), int)
-
-    def open(self, epoch: int, shard: int) -> Draw | StoredDraw:
-        draw = (
-            self.stored.open(epoch, shard)
-            if self.stored
-            else Draw(self.sampler, self.corpus.load_shard(shard), epoch, shard)
-        )
-        if draw.batch_count != self.batch_counts[shard]:
-            raise DamagedError(f"Shard {shard} is not of the size that its manifest gives.")
-        return draw
