@@ -1,12 +1,14 @@
-"""Reads each work unit into shards of clean paragraphs, or of sequences taken as they are."""
+"""Reads each work unit into shards: of clean paragraphs, or of sequences or rows as they are."""
 
+import logging
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.readers import Note, Sequences, SetAside, Texts, Unit, read_unit
+from pipelines.readers import Note, Rows, Sequences, SetAside, Texts, Unit, read_unit
 from pipelines.stages.stage import Job
 from w2v_core.config import Settings
 from w2v_core.records.shards import TokenShard
@@ -15,16 +17,26 @@ from w2v_core.store.manifest import Manifest, PartWriter
 from w2v_core.store.tables import to_bytes
 from w2v_core.text.clean import Cleaner
 
+log = logging.getLogger(__name__)
+
 # Suffixes of a part's files. A unit that cannot be split, such as a large gzip, has many of each.
-TEXT, TOKENS, DROPPED = "text.arrow", "tokens.arrow", "dropped.arrow"
+TEXT, TOKENS, ROWS, DROPPED = "text.arrow", "tokens.arrow", "rows.arrow", "dropped.arrow"
 SHARD_BYTES = 6 << 20  # above a unit's usual size, so that most units make one shard
 SHOWN_CHARACTERS = 500  # of a dropped record
+NOTES_SHOWN = 10
 
 
-def clean(job: Job, units: list[Unit]) -> Manifest:
-    settings = job.settings.of_stages("read", "clean")
-    tasks = [(fingerprint(unit.identity(), settings), unit) for unit in units]
-    return job.map("clean", partial(_clean_unit, job.settings), tasks, {"settings": settings})
+def clean(job: Job, units: list[Unit], depends_on: dict[str, Any]) -> Manifest:
+    """`depends_on` holds the settings whose change has the units read again."""
+    tasks = [(fingerprint(unit.identity(), depends_on), unit) for unit in units]
+    about = {"settings": {name: getattr(job.settings, name) for name in depends_on}}
+    manifest = job.map("clean", partial(_clean_unit, job.settings), tasks, about)
+    notes = list(dict.fromkeys(note for part in manifest.parts for note in part.notes))
+    for note in notes[:NOTES_SHOWN]:
+        log.info("%s", note)
+    if len(notes) > NOTES_SHOWN:
+        log.info("%d more such notes are in manifests/clean.json", len(notes) - NOTES_SHOWN)
+    return manifest
 
 
 def _clean_unit(settings: Settings, writer: PartWriter, unit: Unit) -> None:
@@ -37,6 +49,8 @@ def _clean_unit(settings: Settings, writer: PartWriter, unit: Unit) -> None:
                 shards.add_paragraphs(piece)
             case Sequences():
                 shards.add_sequences(piece.tokens)
+            case Rows():
+                shards.add_rows(piece.table)
             case SetAside():
                 shards.drop(piece)
             case Note():
@@ -51,6 +65,7 @@ class _ShardWriter:
         self._writer, self._clean = writer, Cleaner(settings)
         self._paragraphs: list[pa.Table] = []
         self._sequences: list[pa.ListArray] = []
+        self._rows: list[pa.Table] = []
         self._dropped: list[dict[str, str]] = []
         self.pending_bytes = 0
 
@@ -72,6 +87,12 @@ class _ShardWriter:
         self._sequences.append(tokens.cast(pa.list_(pa.string())))
         self.pending_bytes += tokens.nbytes
 
+    def add_rows(self, rows: pa.Table) -> None:
+        if rows:
+            self._rows.append(rows)
+        self._writer.count({"records read": len(rows), "rows kept": len(rows)})
+        self.pending_bytes += rows.nbytes
+
     def drop(self, record: SetAside) -> None:
         text = record.text[:SHOWN_CHARACTERS].encode(errors="replace").decode()
         self._dropped.append({"place": record.place, "reason": record.reason, "text": text})
@@ -86,10 +107,13 @@ class _ShardWriter:
             self._write(TOKENS, shard.to_bytes())
             kept = len(shard.sentences)
             self._writer.count({"records read": kept, "sequences kept": kept})
+        if self._rows:
+            self._write(ROWS, to_bytes(pa.concat_tables(self._rows)))
         if self._dropped:
             self._write(DROPPED, to_bytes(pa.Table.from_pylist(self._dropped)))
         self._writer.count(self._clean.changed, "changed by ")
-        for pending in (self._paragraphs, self._sequences, self._dropped, self._clean.changed):
+        self._clean.changed.clear()
+        for pending in (self._paragraphs, self._sequences, self._rows, self._dropped):
             pending.clear()
         self.pending_bytes = 0
 

@@ -1,7 +1,5 @@
 """The stages from raw files to a vocabulary and id shards, in order."""
 
-import logging
-
 from pipelines.arrivals import remember_units
 from pipelines.readers import Unit
 from pipelines.stages.clean import TEXT, TOKENS, clean
@@ -14,9 +12,6 @@ from pipelines.stages.stage import Job
 from pipelines.stages.walks import random_walks
 from w2v_core.errors import UserError
 from w2v_core.store.files import StoredFile
-
-log = logging.getLogger(__name__)
-NOTES_SHOWN = 10
 
 
 def prepare(job: Job, units: list[Unit]) -> None:
@@ -39,12 +34,7 @@ def prepare(job: Job, units: list[Unit]) -> None:
 def _tokenize(job: Job, units: list[Unit]) -> tuple[list[StoredFile], StoredFile | None]:
     """The token shards, and the text rules if any text needed them."""
     rules = read_rules(job.settings)  # first, so that a wrong path fails before any work
-    cleaned = clean(job, units)
-    notes = list(dict.fromkeys(note for part in cleaned.parts for note in part.notes))
-    for note in notes[:NOTES_SHOWN]:
-        log.info("%s", note)
-    if len(notes) > NOTES_SHOWN:
-        log.info("%d more such notes are in manifests/clean.json", len(notes) - NOTES_SHOWN)
+    cleaned = clean(job, units, job.settings.of_stages("read", "clean"))
     texts, sequences = cleaned.files(TEXT), cleaned.files(TOKENS)
     copies = deduplicate(job, texts)
     if not texts:
