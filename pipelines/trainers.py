@@ -1,4 +1,4 @@
-"""Starts the trainer as a separate program, once or as several ranks."""
+"""Where a plan is trained: in this process, or in a separate program of one or more ranks."""
 
 import json
 import logging
@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from types import FrameType
 from typing import Self
@@ -18,6 +19,23 @@ from w2v_core.plan import Plan
 from w2v_core.store.files import Store
 
 log = logging.getLogger(__name__)
+
+
+def train_here(plan: Plan, output: Store) -> None:
+    from w2v_core.train.job import train_folder  # loads torch
+
+    train_folder(plan, output)
+
+
+def carry_out(
+    plan: Plan, output: Store, train: Callable[[Plan, Store], None], *, leads: bool = True
+) -> None:
+    """Trains into `output` and exports there, doing only what is left of that."""
+    if not plan.is_trained(output):
+        train(plan, output)
+    elif leads:
+        log.info("train: up to date")
+        export(output, plan.settings)
 
 
 class Trainers:
@@ -38,12 +56,7 @@ class Trainers:
             child.kill()
             child.wait()
 
-    def carry_out(self, plan: Plan, output: Store) -> None:
-        """Trains into `output` and exports there, doing only what is left of that."""
-        if plan.is_trained(output):
-            log.info("train: up to date")
-            export(output, plan.settings)
-            return
+    def train(self, plan: Plan, output: Store) -> None:
         stops = (signal.SIGINT, signal.SIGTERM)
         previous = [signal.signal(number, self._forward) for number in stops]
         try:

@@ -15,7 +15,7 @@ from pipelines.stages.count import count, rank
 from pipelines.stages.encode import encode
 from pipelines.stages.segment import read_rules, store_rules
 from pipelines.stages.stage import Job
-from pipelines.trainers import Trainers
+from pipelines.trainers import Trainers, carry_out
 from pipelines.workflow import emit_records, rebuilding_damage
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
@@ -60,7 +60,7 @@ def run_trial(
                 prepare(job)
                 if settings.records == "stored":
                     emit_records(job)
-            trainers.carry_out(Plan.of(PreparedCorpus(store), settings), store)
+            carry_out(Plan.of(PreparedCorpus(store), settings), store, trainers.train)
 
     with claimed(store):
         rebuilding_damage(store, work)

@@ -46,7 +46,7 @@ class Plan:
         return replace(self, settings=succession.adjusted(self.settings), succession=succession)
 
     def to_json(self) -> dict[str, Any]:
-        """Enough for another process to make the same plan."""
+        """Enough for the trainer's process to make the same plan."""
         succession = self.succession
         return {
             "corpus": self.prepared.store.url,
@@ -60,7 +60,10 @@ class Plan:
         if not body["succeeds"]:
             return plan
         release, full = body["succeeds"]
-        return plan.succeeding(Store(release), full)
+        plan = plan.succeeding(Store(release), full)
+        if plan.succession:
+            _ = plan.succession.previous  # so that damage shows before training, not after
+        return plan
 
     @cached_property
     def key(self) -> str:
@@ -73,7 +76,7 @@ class Plan:
             settings.epochs,
             settings.of_stages("train"),
             start and (start.index_to_key, checksum(np.ascontiguousarray(start.vectors).data)),
-            self.succession and (self.succession.previous.key, self.succession.from_scratch),
+            self.succession and (self.succession.previous_key, self.succession.from_scratch),
         )
 
     def is_trained(self, output: Store) -> bool:

@@ -3,7 +3,7 @@
 import argparse
 
 from pipelines.cli.flags import PREPARE, add_inputs, add_settings
-from pipelines.cli.request import Request
+from pipelines.cli.request import requested
 from pipelines.readers import list_files, plan_units
 from pipelines.runners.choose import open_job
 from pipelines.stages.prepare import prepare
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    request = Request.of(args)
+    request = requested(args)
     store, files = request.store, list_files(request.inputs, request.store.url)
     with (
         open_job(store, request.settings, request.beam_flags, request.inputs) as job,

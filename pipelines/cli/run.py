@@ -5,18 +5,17 @@ from functools import partial
 
 from pipelines.cli.flags import add_inputs, add_settings, chosen_settings
 from pipelines.cli.judging import Judging, add_judging_flags
-from pipelines.cli.request import Request
+from pipelines.cli.request import requested
 from pipelines.readers import SourceFile, list_files, plan_units
-from pipelines.runners.choose import open_job
 from pipelines.stages.prepare import prepare
-from pipelines.trainers import Trainers
+from pipelines.trainers import Trainers, carry_out
 from pipelines.trial import prepare_from_input, run_trial, trial_settings
-from pipelines.workflow import emit_records, rebuilding_damage
+from pipelines.workflow import Request, emit_records, rebuilding_damage
 from w2v_core.config import FIELDS, names_of
 from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.store.releases import require_no_releases
-from w2v_core.store.run_folder import claimed, remember
+from w2v_core.store.run_folder import claimed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> None:
-    request = Request.of(args)
+    request = requested(args)
     files = list_files(request.inputs, request.store.url)
     store, settings = request.store, request.settings
     judging = Judging.of(args, settings)
@@ -43,9 +42,8 @@ def main(args: argparse.Namespace) -> None:
 def _run(request: Request, files: list[SourceFile]) -> None:
     store, settings = request.store, request.settings
     with Trainers(settings.nproc) as trainers:
-        with open_job(store, settings, request.beam_flags, request.inputs) as job:
-            remember(store, settings, request.inputs)
+        with request.job() as job:
             prepare(job, plan_units(files, settings))
             if settings.records == "stored":
                 emit_records(job)
-        trainers.carry_out(Plan.of(PreparedCorpus(store), settings), store)
+        carry_out(Plan.of(PreparedCorpus(store), settings), store, trainers.train)

@@ -4,16 +4,17 @@ import argparse
 import itertools
 import logging
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 from pipelines.cli.experiments import LOSS, add_table_flags, print_experiments, ranked, score_named
 from pipelines.cli.flags import TRAIN, absolute, add_settings, chosen_settings
 from pipelines.cli.judging import Judging, add_judging_flags
+from pipelines.trainers import carry_out, train_here
 from w2v_core.config import FIELDS, flag, names_of
 from w2v_core.errors import DivergedError, UserError
 from w2v_core.evaluate.experiments import Experiment, ExperimentLog
-from w2v_core.export import export
 from w2v_core.plan import Plan
 from w2v_core.records.corpus import PREPARE_STAGES, PreparedCorpus
 from w2v_core.store.files import Store
@@ -59,17 +60,13 @@ def main(args: argparse.Namespace) -> None:
 
 def _try(plan: Plan, output: Store, judging: Judging) -> Experiment:
     corpus = plan.prepared.store
-    if plan.is_trained(output):
-        export(output, plan.settings)
-    else:
-        if not ExperimentLog(corpus).find(plan.key):
-            from w2v_core.train.job import train_folder  # loads torch
-
-            with suppress(DivergedError):  # which is logged under the plan's key
-                train_folder(plan, output)
-        if diverged := ExperimentLog(corpus).find(plan.key):
-            log.warning("%s", diverged.findings[0].message)
-            return diverged
+    divergence = partial(ExperimentLog(corpus).find, plan.key)  # logged under the plan's key
+    if plan.is_trained(output) or not divergence():
+        with suppress(DivergedError):
+            carry_out(plan, output, train_here)
+    if not plan.is_trained(output) and (diverged := divergence()):
+        log.warning("%s", diverged.findings[0].message)
+        return diverged
     return judging.judge(corpus, output, plan.settings)
 
 

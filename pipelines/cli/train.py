@@ -1,24 +1,20 @@
 """w2v train, alone or as one of torchrun's ranks. Only --trial imports Beam."""
 
 import argparse
-import logging
 import os
 from contextlib import nullcontext
 from functools import partial
 
 from pipelines.cli.flags import TRAIN, add_settings, chosen_settings
 from pipelines.cli.judging import Judging, add_judging_flags
-from pipelines.trainers import Trainers
+from pipelines.trainers import Trainers, carry_out, train_here
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
-from w2v_core.export import export
 from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.store.files import Store
 from w2v_core.store.releases import require_no_releases
 from w2v_core.store.run_folder import changing, remember, settings_for
-
-log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,14 +49,8 @@ def _train(store: Store, settings: Settings, leads: bool) -> None:
     plan = Plan.of(PreparedCorpus(store), settings)
     if leads:
         remember(store, settings)
-    if plan.is_trained(store):
-        log.info("train: up to date")
-        if leads:
-            export(store, settings)
-    elif settings.nproc > 1:
+    if settings.nproc > 1:
         with Trainers(settings.nproc) as trainers:
-            trainers.carry_out(plan, store)
+            carry_out(plan, store, trainers.train)
     else:
-        from w2v_core.train.job import train_folder
-
-        train_folder(plan, store)
+        carry_out(plan, store, train_here, leads=leads)

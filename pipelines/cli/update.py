@@ -9,10 +9,10 @@ from typing import Any
 from pipelines.arrivals import ready_units
 from pipelines.cli.evaluate import add_benchmark_flags
 from pipelines.cli.flags import add_inputs, add_settings, chosen_settings
-from pipelines.cli.publishing import update
-from pipelines.cli.request import Request
+from pipelines.cli.request import requested
+from pipelines.publishing import update
 from pipelines.readers import Unit, list_files
-from pipelines.workflow import rebuilding_damage
+from pipelines.workflow import Request, rebuilding_damage
 from w2v_core.config import FIELDS, flag
 from w2v_core.errors import ExitedError, UserError, is_storage_failure
 from w2v_core.evaluate.benchmarks import Benchmark
@@ -48,7 +48,7 @@ def main(args: argparse.Namespace) -> None:
             raise UserError(f"{flag(name)} does not apply: {_UNFIT[name]}.")
     if args.watch is not None and not args.watch > 0:
         raise UserError(f"--watch must be above 0 seconds, not {args.watch:g}.")
-    request = Request.of(args, records="live", init_from="", **_inherited(args))
+    request = requested(args, records="live", init_from="", **_inherited(args))
     updater = _Updater(request, args.benchmarks, args.full)
     if args.watch is None:
         list_files(request.inputs, request.store.url)  # a wrong path should leave no folder behind
@@ -60,8 +60,9 @@ def main(args: argparse.Namespace) -> None:
 def _inherited(args: argparse.Namespace) -> dict[str, Any]:
     """What --init-from decided for an earlier `w2v run`, which has to outlast that setting."""
     store = Store(args.output)
-    remembered, trained = last_run(store)["settings"], Manifest.load(current_output(store), "train")
-    if not (remembered.get("init_from") and trained):
+    remembered = last_run(store)["settings"]
+    trained = remembered.get("init_from") and Manifest.load(current_output(store), "train")
+    if not trained:
         return {}
     if remembered.get("freeze"):
         raise UserError(f"An update would move the vectors that {store.url} froze. Use `w2v run`.")

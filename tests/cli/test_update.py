@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import time
@@ -5,7 +6,16 @@ import time
 import numpy as np
 import pytest
 
-from tests.helpers import W2V, call, planted_sentences, purity_of, stage_files, w2v, write_sentences
+from tests.helpers import (
+    W2V,
+    call,
+    flip_a_byte,
+    planted_sentences,
+    purity_of,
+    stage_files,
+    w2v,
+    write_sentences,
+)
 from w2v_core import KeyedVectors
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
@@ -67,6 +77,18 @@ def test_an_update_equals_a_full_run_and_keeps_the_space(root, tmp_path):
         call("rollback", root / "run")
     with pytest.raises(UserError, match="w2v update"):
         call("train", root / "run")
+
+
+@pytest.mark.parametrize("harm", [flip_a_byte, os.remove])
+def test_releases_outlive_harm_to_their_pointer(root, harm):
+    before = KeyedVectors.load(root / "run")
+    harm(root / "run/current.json")
+    for command in (("update", "-o"), ("run", "-o"), ("export",)):
+        with pytest.raises(UserError, match="w2v rollback DIR --to"):
+            call(*command, root / "run")
+    (root / "run/current.json").unlink(missing_ok=True)
+    call("rollback", root / "run", "--to", "000001")
+    assert np.array_equal(KeyedVectors.load(root / "run").vectors, before.vectors)
 
 
 def test_the_gate_holds_a_release_until_told_otherwise(root):

@@ -16,10 +16,13 @@ DRIFTERS_LISTED = 50
 
 
 def review(
-    new: KeyedVectors, old: KeyedVectors | None, benchmarks: Sequence[Benchmark], settings: Settings
+    new: KeyedVectors,
+    scores: dict[str, float | None],
+    old: KeyedVectors | None,
+    benchmarks: Sequence[Benchmark],
+    settings: Settings,
 ) -> dict[str, Any]:
-    """A release's notes, as JSON. It may be published if `objections` is empty."""
-    scores = evaluate(new, benchmarks)["headline"]
+    """The notes of `new`, which has `scores`. It may be published if `objections` is empty."""
     notes: dict[str, Any] = {"words": len(new), "scores": scores, "objections": []}
     if old is None:
         return notes

@@ -11,6 +11,7 @@ from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.files import Store
 
 POINTER, FOLDER = "current.json", "releases"
+NOTES = "release.json"  # the last file that a release gets
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,16 @@ class Pointer:
 
     @classmethod
     def load(cls, store: Store) -> Self:
+        remedy = "one with `w2v rollback DIR --to NAME`."
+        whole = f"The releases are whole, in {store.url}/{FOLDER}."
         try:
-            return cls(**store.read_json(POINTER) or {})
+            body = store.read_json(POINTER)
         except DamagedError as error:
-            raise UserError(
-                f"{error} The releases are whole, in {store.url}/{FOLDER}. Delete it, and choose "
-                "one with `w2v rollback --to NAME`."
-            ) from error
+            raise UserError(f"{error} {whole} Delete it, and choose {remedy}") from error
+        # Taken for a new folder, this one would have its releases overwritten and removed.
+        if body is None and any(name.endswith(f"/{NOTES}") for name in store.sizes(FOLDER)):
+            raise UserError(f"{store.url}/{POINTER} is missing. {whole} Choose {remedy}")
+        return cls(**body or {})
 
     @property
     def current(self) -> str | None:
@@ -65,10 +69,17 @@ def stored_names(store: Store) -> list[str]:
     return sorted(filter(str.isdigit, {name.split("/")[1] for name in store.sizes(FOLDER)}))
 
 
+def begin_releases(store: Store) -> None:
+    """Writes the pointer ahead of the first release, so that one without it means a loss."""
+    if not Pointer.load(store).current:
+        Pointer().save(store)
+
+
 def publish(store: Store, key: str, keep: int) -> None:
     """Makes the next release current, then removes all but the last `keep`."""
     before = Pointer.load(store)
     pointer = Pointer([*before.history, before.next_name][-keep:], before.published + 1, key)
+    release(store, before.next_name).sync()
     pointer.save(store)
     for name in set(stored_names(store)) - set(pointer.history):
         store.fs.rm(store.path(f"{FOLDER}/{name}"), recursive=True)
@@ -76,7 +87,8 @@ def publish(store: Store, key: str, keep: int) -> None:
 
 def rolled_back(store: Store, name: str | None) -> Pointer:
     """The pointer to the release `name`, or to the one before the current one."""
-    pointer, stored = Pointer.load(store), stored_names(store)
+    is_lost = name and not store.fs.exists(store.path(POINTER))
+    pointer, stored = Pointer() if is_lost else Pointer.load(store), stored_names(store)
     if name is None:
         if len(pointer.history) < 2:
             raise UserError(f"{store.url} has no earlier release. `w2v update` makes releases.")

@@ -4,13 +4,12 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 
-from pipelines.cli.request import Request
 from pipelines.readers import Unit
-from pipelines.runners.choose import open_job
 from pipelines.stages.prepare import prepare
-from pipelines.trainers import Trainers
+from pipelines.trainers import Trainers, carry_out
+from pipelines.workflow import Request
 from w2v_core.errors import ExitedError, UserError
-from w2v_core.evaluate.benchmarks import Benchmark
+from w2v_core.evaluate.benchmarks import Benchmark, named
 from w2v_core.evaluate.conclusion import conclude
 from w2v_core.evaluate.gate import review
 from w2v_core.export import export
@@ -18,15 +17,14 @@ from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.store.files import Store, fingerprint
 from w2v_core.store.manifest import Manifest
-from w2v_core.store.releases import Pointer, publish, release
-from w2v_core.store.run_folder import remember, settings_for
+from w2v_core.store.releases import NOTES, Pointer, begin_releases, publish, release
+from w2v_core.store.run_folder import settings_for
 from w2v_core.trained import Trained
 from w2v_core.vectors.model_folder import MANIFEST, MATRIX, VOCABULARY, load_model
 
 log = logging.getLogger(__name__)
 
 HELD_BACK = 4  # exit status
-NOTES = "release.json"
 
 
 def update(
@@ -35,10 +33,10 @@ def update(
     """The caller holds the folder's lock."""
     store, settings = request.store, request.settings
     with Trainers(settings.nproc) as trainers:
+        begin_releases(store)
         _adopt_run(store, settings.keep)
         _retire_run(store)
-        with open_job(store, settings, request.beam_flags, request.inputs) as job:
-            remember(store, settings, request.inputs)
+        with request.job() as job:
             prepare(job, units)
         pointer, plan = Pointer.load(store), Plan.of(PreparedCorpus(store), settings)
         key = _release_key(plan)
@@ -50,11 +48,12 @@ def update(
         plan = plan.succeeding(previous, full) if previous else plan
         if plan.succession and plan.succession.from_scratch and not full:
             log.info("update: training from scratch, since the model or all of the text is new")
-        trainers.carry_out(plan, candidate)
+        carry_out(plan, candidate, trainers.train)
 
-    conclude(store, candidate, benchmarks)
+    experiment = conclude(store, candidate, benchmarks)
+    scores = {name: experiment.score(name) for name in named(benchmarks)}
     old = load_model(previous / "model") if previous else None
-    notes = review(load_model(candidate / "model"), old, benchmarks, settings)
+    notes = review(load_model(candidate / "model"), scores, old, benchmarks, settings)
     candidate.write_json(NOTES, {"previous": pointer.current, **notes}, durable=True)
     if notes["objections"]:
         log.error(
@@ -82,11 +81,8 @@ def _adopt_run(store: Store, keep: int) -> None:
     pointer = Pointer.load(store)
     if pointer.current or not Manifest.load(store, "train"):
         return
-    first, trained, settings = (
-        release(store, pointer.next_name),
-        Trained.load(store),
-        settings_for(store, {}),
-    )
+    first = release(store, pointer.next_name)
+    trained, settings = Trained.load(store), settings_for(store, {})
     trained.commit(first)
     export(first, settings, trained)
     first.write_json(NOTES, {"previous": None, "words": len(trained.vocabulary)}, durable=True)
