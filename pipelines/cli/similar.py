@@ -12,7 +12,6 @@ from w2v_core.store.files import Store
 from w2v_core.vectors.compose import compose
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.missing import why_missing
-from w2v_core.vectors.model_folder import locate_model
 from w2v_core.vectors.table import Key, unit
 
 SIGNS = {"+": 1, "-": -1, "＋": 1, "－": -1, "−": -1}
@@ -109,5 +108,6 @@ def _explain(vectors: KeyedVectors, word: str, model: str) -> str:
     from w2v_core.records.counts import corpus_count  # imports Arrow
 
     store = Store(model)
-    is_run_folder = store.fs.isdir(store.root) and locate_model(store).url != store.url
-    return why_missing(vectors, word, partial(corpus_count, store) if is_run_folder else None)
+    if not store.fs.isdir(store.root):
+        return why_missing(vectors, word)
+    return why_missing(vectors, word, partial(corpus_count, store))

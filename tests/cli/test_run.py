@@ -96,9 +96,23 @@ def test_too_little_disk_is_found_before_any_record_is_written(planted_folder, m
     assert not (planted_folder / "records").exists()
 
 
-def test_a_second_command_is_kept_out(folder):
-    with locked(Store(folder)):
-        assert "Another w2v command" in w2v("run", "-o", folder, status=2).stderr
+@pytest.mark.parametrize(
+    "command", ["run -o", "prepare -o", "update -o", "emit", "train", "export", "rollback"]
+)
+def test_a_second_command_is_kept_out(folder, command):
+    with locked(Store(folder)), pytest.raises(UserError, match="Another w2v command"):
+        call(*command.split(), folder)
+
+
+def test_lost_settings_and_manifests_are_not_taken_for_empty_ones(folder):
+    for lost, command, message in [
+        ("w2v.json", ("train", folder), r"w2v\.json is missing"),
+        ("manifests/dedup.json", ("inspect", folder, "dropped"), "its dedup stage"),
+        ("manifests/count.json", ("similar", folder, "nonesuch"), "too rare or absent"),
+    ]:
+        (folder / lost).unlink()
+        with pytest.raises(UserError, match=message):
+            call(*command)
 
 
 def test_a_damaged_record_file_is_rebuilt(folder):

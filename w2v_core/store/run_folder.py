@@ -1,5 +1,6 @@
 """The output folder: whose it is, and what it was last run with."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +10,8 @@ from w2v_core.errors import MISTAKE, DamagedError, ExitedError, UserError
 from w2v_core.store.files import Store
 from w2v_core.store.lock import locked
 from w2v_core.store.manifest import discard_damaged
+
+log = logging.getLogger(__name__)
 
 MARKER = "w2v.json"
 STAGES = (
@@ -23,6 +26,7 @@ STAGES = (
     "records",
     "train",
 )
+_REPEAT = "repeat `w2v run` or `w2v update` with all its flags; finished stages are kept."
 
 
 def last_run(store: Store) -> dict[str, Any]:
@@ -30,10 +34,7 @@ def last_run(store: Store) -> dict[str, Any]:
     try:
         return store.read_json(MARKER) or {"inputs": [], "settings": {}}
     except DamagedError as error:
-        raise UserError(
-            f"{error} It holds this folder's settings. Delete it, and repeat the `w2v run` "
-            "command with all its flags; finished stages are kept."
-        ) from error
+        raise UserError(f"{error} It holds the settings. Delete it, and {_REPEAT}") from error
 
 
 def settings_for(store: Store, chosen: Mapping[str, Any]) -> Settings:
@@ -68,6 +69,8 @@ def claimed(store: Store) -> Iterator[None]:
             )
     with locked(store):
         if not store.fs.exists(store.path(MARKER)):
+            if is_run_folder(store):
+                log.warning("%s/%s is missing, so no setting is remembered.", store.url, MARKER)
             remember(store, Settings.of({}), [])
         with _forgetting_mistakes(store):
             yield
@@ -77,6 +80,8 @@ def claimed(store: Store) -> Iterator[None]:
 def changing(store: Store) -> Iterator[None]:
     """Locks a run folder for a command that lacks the input files, and so cannot rebuild any."""
     require_run_folder(store)
+    if not store.fs.exists(store.path(MARKER)):  # defaults would quietly replace the settings
+        raise UserError(f"{store.url}/{MARKER} is missing. It held the settings, so {_REPEAT}")
     with locked(store), _forgetting_mistakes(store):
         try:
             yield

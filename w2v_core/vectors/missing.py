@@ -14,19 +14,19 @@ REMOVING_RULES = (
     "drop_symbols", "drop_numbers",
 )  # fmt: skip
 SUGGEST_AMONG = 200_000  # most frequent keys; difflib takes a few microseconds for each
+CountOf = Callable[[str], int | None]  # a token's count in the corpus, where that is at hand
 
 
-def why_missing(table: VectorTable, word: str, count_of: Callable[[str], int] | None = None) -> str:
-    """`count_of` gives a token's count in the corpus, where that is at hand."""
+def why_missing(table: VectorTable, word: str, count_of: CountOf = lambda _: None) -> str:
     spelling = table.normalized(word)
     keys = [str(key) for key in table.index_to_key[:SUGGEST_AMONG]]
     close = difflib.get_close_matches(spelling, keys, n=5, cutoff=0.5)
     suggestion = f" Close keys: {', '.join(close)}." if close else ""
-    return f"{word!r} has no vector: {_cause(table, spelling, count_of)}{suggestion}"
+    return f"{word!r} has no vector: {_cause(table, spelling, count_of(spelling))}{suggestion}"
 
 
-def _cause(table: VectorTable, word: str, count_of: Callable[[str], int] | None) -> str:
-    if count := count_of(word) if count_of else 0:
+def _cause(table: VectorTable, word: str, count: int | None) -> str:
+    if count:
         return (
             f"it is too rare, with a count of {count}. "
             "Lower --min-count, raise --max-vocab if it is set, or add text."
@@ -41,7 +41,7 @@ def _cause(table: VectorTable, word: str, count_of: Callable[[str], int] | None)
                 f"the segmenter {verb} {' / '.join(tokens)}. "
                 "Ask for that, or train with the word in a --user-dict."
             )
-    if count_of:
+    if count == 0:
         return "it does not occur in the corpus. Check the spelling, or add text that has it."
     return "it was too rare or absent in the corpus. Check the spelling."
 
