@@ -31,6 +31,8 @@ def imports(path):
         ("pipelines/readers", ("pipelines.stages", "pipelines.runners"), None),
         ("pipelines/stages", ("pipelines.runners", "w2v_core.train"), None),
         ("w2v_core/store", ("w2v_core.text", "w2v_core.records", "w2v_core.vectors"), None),
+        ("w2v_core/store", ("w2v_core.train", "w2v_core.evaluate"), None),
+        ("w2v_core/evaluate", ("w2v_core.train",), None),
         ("w2v_core/text", ("w2v_core.train", "w2v_core.vectors", "w2v_core.evaluate"), None),
         ("w2v_core/records", ("w2v_core.train", "w2v_core.vectors", "w2v_core.evaluate"), None),
     ],

@@ -13,21 +13,30 @@ from itertools import islice
 import pytest
 
 from tests.faults.faulting import DETERMINISTIC, attempt, same_vectors
-from tests.helpers import flip_a_byte, w2v
+from tests.helpers import flip_a_byte, planted_sentences, w2v, write_sentences
+from w2v_core import KeyedVectors
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import discard_damaged
 from w2v_core.store.run_folder import STAGES
 
 pytestmark = pytest.mark.faults
+WRITTEN = (  # the folders of a run, in the order in which it writes them
+    *("clean", "signatures", "dedup", "rules", "segment", "count", "vocab", "ids", "records"),
+    *("checkpoints", "train", "model", "experiments"),
+)
+
+
+def mount(folder, options):
+    folder.mkdir(parents=True, exist_ok=True)
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", folder]).returncode:
+        pytest.skip("mounting needs root")
 
 
 @pytest.fixture
 def small_disk(tmp_path):
     """A file system of its own, and a function that changes its mount options."""
     disk = tmp_path / "disk"
-    disk.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16k", "tmpfs", disk]).returncode:
-        pytest.skip("mounting needs root")
+    mount(disk, "size=16k")
     yield (
         disk,
         lambda option: subprocess.run(["mount", "-o", f"remount,{option}", disk], check=True),
@@ -48,6 +57,34 @@ def test_a_disk_that_fills_at_each_point_loses_nothing(corpus, undisturbed, smal
     assert same_vectors(disk / "run", undisturbed)
 
 
+@pytest.mark.parametrize(("options", "cause"), [("nr_inodes=1", "No space"), ("ro", "Read-only")])
+def test_each_stage_names_a_folder_that_it_cannot_write(
+    corpus, undisturbed, tmp_path, options, cause
+):
+    command = ("run", corpus, "-o", tmp_path, *DETERMINISTIC)
+    for stage in WRITTEN:
+        mount(tmp_path / stage, options)
+        try:
+            last_line = attempt(*command).splitlines()[-1]
+        finally:
+            subprocess.run(["umount", "--lazy", tmp_path / stage], check=True)
+        assert cause in last_line and f"{tmp_path}/{stage}/" in last_line
+        assert discard_damaged(Store(tmp_path), STAGES) == []
+    w2v(*command)
+    assert same_vectors(tmp_path, undisturbed)
+
+
+def test_a_save_that_fills_the_disk_leaves_the_model_that_was_there(undisturbed, small_disk):
+    disk, remount = small_disk
+    remount("size=64k")  # room for one model, and not for two
+    vectors = KeyedVectors.load(undisturbed)
+    vectors.save(disk / "model")
+    vectors.vectors += 1
+    with pytest.raises(OSError, match="No space"):
+        vectors.save(disk / "model")
+    assert same_vectors(disk / "model", undisturbed)
+
+
 def test_a_read_only_folder_can_be_used_and_says_why_it_cannot_change(undisturbed, small_disk):
     disk, remount = small_disk
     remount("size=50m")
@@ -60,7 +97,10 @@ def test_a_read_only_folder_can_be_used_and_says_why_it_cannot_change(undisturbe
 
 @pytest.fixture
 def flaky_s3(s3_server):
-    """A proxy in front of the test's S3 server. It fails the share of requests in `.failing`."""
+    """A proxy in front of the test's S3 server.
+
+    It fails the share `.failing` of the requests that match the pattern `.among`.
+    """
     rng = random.Random(0)
 
     class Proxy(BaseHTTPRequestHandler):
@@ -70,7 +110,7 @@ def flaky_s3(s3_server):
             self.close_connection = True
             del self.headers["Expect"]
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            if rng.random() < server.failing:
+            if re.search(server.among, self.requestline) and rng.random() < server.failing:
                 if rng.random() < 0.5:
                     self.send_error(503)
                 return  # with no answer, the connection just drops
@@ -89,7 +129,7 @@ def flaky_s3(s3_server):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
-        server.failing = 0
+        server.failing, server.among = 0, ""
         server.env = os.environ | {"AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.server_port}"}
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -105,6 +145,18 @@ def test_s3_failures_are_retried_and_an_outage_is_named(corpus, undisturbed, buc
     for message in islice(iter(lambda: attempt(*command, env=flaky_s3.env), None), 10):
         assert "same command again" in message
         assert discard_damaged(Store(bucket), STAGES) == []
+    assert same_vectors(bucket, undisturbed)
+
+
+def test_each_stage_goes_on_after_an_s3_outage(corpus, undisturbed, bucket, flaky_s3):
+    command = ("run", corpus, "-o", bucket, *DETERMINISTIC)
+    flaky_s3.failing = 1
+    for stage in WRITTEN:
+        flaky_s3.among = f"^PUT /[^/]+/{stage}/"
+        message = attempt(*command, env=flaky_s3.env | {"AWS_MAX_ATTEMPTS": "1"})
+        assert "same command again" in message, stage
+        assert discard_damaged(Store(bucket), STAGES) == []
+    w2v(*command)
     assert same_vectors(bucket, undisturbed)
 
 
@@ -134,3 +186,26 @@ def test_harm_to_any_file_is_repaired_or_named(corpus, undisturbed, tmp_path, ki
         victim.unlink()
         w2v("run", corpus, "-o", folder, *DETERMINISTIC)
     assert same_vectors(folder, undisturbed)
+
+
+@pytest.fixture(scope="module")
+def two_releases(tmp_path_factory):
+    """A folder with two releases, beside input that is due a third."""
+    root = tmp_path_factory.mktemp("releases")
+    for day in range(3):
+        if day:
+            w2v("update", root / "in", "-o", root / "run", "--settle", 0)
+        write_sentences(root / f"in/{day}.txt", planted_sentences(300 if day else 3000, day))
+    return root / "run"
+
+
+@pytest.mark.parametrize("harm", [flip_a_byte, os.remove])
+@pytest.mark.parametrize("kind", ["train/*outputs*", "manifests/train.json", "model/vectors.npy"])
+def test_harm_to_a_release_is_named_and_a_rollback_gets_past_it(two_releases, tmp_path, kind, harm):
+    folder = shutil.copytree(two_releases, tmp_path / "run")
+    (victim,) = folder.glob(f"releases/000002/{kind}")
+    harm(victim)
+    last_line = attempt("update", "-o", folder).splitlines()[-1]
+    assert victim.name in last_line and "w2v rollback" in last_line
+    assert w2v("rollback", folder).stdout == "000001\n"
+    assert "published release 000003" in w2v("update", "-o", folder).stderr
