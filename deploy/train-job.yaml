@@ -1,4 +1,16 @@
 # Trains a prepared folder on 2 nodes of 8 GPUs. Restarted ranks resume from the last checkpoint.
+# Ranks do not authenticate each other, so a policy admits only the job's own pods.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: w2v-train}
+spec:
+  podSelector:
+    matchLabels: {job-name: w2v-train}
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels: {job-name: w2v-train}
+---
 apiVersion: v1
 kind: Service
 metadata: {name: w2v-train}
