@@ -125,8 +125,8 @@ class Word2Vec:
         self.wv.expandos["count"] = counts + [word_freq.get(w, 0) for w in self.wv.index_to_key]
         if self.negative != 0:
             self.syn1neg = np.vstack([self.syn1neg, np.zeros_like(fresh)])
-        if self.hs:  # new counts make a new tree
-            self.syn1 = np.zeros((len(self.wv) - 1, self.vector_size), np.float32)
+        nodes = len(self.wv) - 1 if self.hs else 0  # new counts make a new tree
+        self.syn1 = np.zeros((nodes, self.vector_size), np.float32)
         self.corpus_count = corpus_count or 0
         self.corpus_total_words = sum(word_freq.values())
         fitted = self._settings()
@@ -239,8 +239,11 @@ class Word2Vec:
         with collector_paused():
             from w2v_core.train.in_memory import train_arrays  # torch takes two seconds to load
 
-        if len(self.syn1neg) != (len(self.wv) if self.negative else 0):
-            raise UserError("Words or `negative` were changed by hand. Use build_vocab for that.")
+        rows = len(self.wv) if self.negative else 0, len(self.wv) - 1 if self.hs else 0
+        if (len(self.syn1neg), len(self.syn1)) != rows:
+            raise UserError(
+                "Words, `negative` or `hs` were changed by hand. Call build_vocab again."
+            )
         corpus = text.corpus(self.wv.key_to_index, self._counts())
         trainable = np.resize(self.wv.vectors_lockf, len(self.wv))
         if (trainable != 1).any():
@@ -269,8 +272,7 @@ class Word2Vec:
         )
         self.train_count += 1
         notify("on_train_end")
-        keep = keep_probabilities(corpus.counts, settings.sample)
-        kept = sum(keep[corpus.load_shard(s).ids].sum() for s in range(len(text.shards)))
+        kept = keep_probabilities(corpus.counts, settings.sample) @ corpus.present
         return round(kept * settings.epochs), text.token_count * settings.epochs
 
     def _take(self, weights: Mapping[str, np.ndarray]) -> None:

@@ -5,6 +5,9 @@ import pickle
 import gensim
 import numpy as np
 import pytest
+import torch
+import torch.distributed as dist
+from torch.testing._internal.distributed.fake_pg import FakeStore
 
 from tests.helpers import planted_sentences, topic_purity, write_sentences
 from w2v_core import Word2Vec
@@ -145,3 +148,26 @@ def test_vectors_set_and_locked_by_the_program_stay():
 def test_what_cannot_be_done_is_refused(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         Word2Vec(**options)
+
+
+def test_a_callers_process_group_and_inference_mode_change_nothing():
+    expected = Word2Vec(SENTENCES, workers=2, deterministic=True).wv.vectors
+    dist.init_process_group("fake", store=FakeStore(), rank=1, world_size=4)
+    try:
+        with torch.inference_mode():
+            model = Word2Vec(SENTENCES, workers=2, deterministic=True)
+    finally:
+        dist.destroy_process_group()
+    assert np.array_equal(model.wv.vectors, expected)
+
+
+def test_threads_can_go_on_training_with_text_of_rare_words():
+    rng = np.random.default_rng(0)
+    zipf = rng.zipf(1.2, (4000, 20)) % 2000
+    narrow = (400 + 5 * rng.integers(4, size=(3000, 1)) + rng.integers(5, size=(3000, 20))).tolist()
+    losses = []
+    for workers in (1, 8):
+        model = Word2Vec(zipf.tolist(), min_count=1, epochs=2, workers=workers, deterministic=True)
+        model.train(narrow)
+        losses.append(model.get_latest_training_loss())
+    assert losses[1] < 2.5 * losses[0]

@@ -18,6 +18,7 @@ from tests.train.engine_helpers import (
     zipf,
 )
 from w2v_core.config import Settings
+from w2v_core.defaults import fit_defaults
 from w2v_core.errors import UserError
 from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.autograd import Word2VecModule
@@ -68,8 +69,8 @@ def random_tables(dataset, device, frozen):
     generator = torch.Generator().manual_seed(0)
     for table in tables.weights().values():
         table.copy_(torch.randn(table.shape, generator=generator) * tables.size**-0.25)
-    every_other = (torch.arange(len(tables.inputs), device=device) % 2).float()
-    return replace(tables, trainable=every_other) if frozen else tables
+    none_half_or_all = torch.arange(len(tables.inputs), device=device) % 3 / 2
+    return replace(tables, trainable=none_half_or_all) if frozen else tables
 
 
 def gradient_step(tables, dataset):
@@ -187,6 +188,35 @@ def test_busy_rows_do_not_diverge(weights, chosen, model, engine, device):
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("window", [5, 0])
+def test_items_that_repeat_in_runs_do_not_diverge(window, model, device):
+    """Every item is rare, so the counts give no warning."""
+    sessions = np.repeat(np.random.default_rng(0).integers(2000, size=(60, 4)), 50, axis=1)
+    dataset = dataset_of(list(sessions), **USUAL, model=model, window=window, epochs=2)
+    dataset.settings = fit_defaults(dataset.settings, dataset.corpus.counts)
+    tables = Tables.initial(dataset.corpus.counts, dataset.settings, device)
+
+    state = train(tables, dataset, 1, Observer())
+
+    assert state.mean_losses()[-1] < untrained_loss(dataset, tables)
+    assert max(tables.inputs.abs().max(), tables.outputs.abs().max()) < 10
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("weights", [[1, 1], [450] + [1] * 50], ids=["two words", "dominant token"])
+def test_many_replicas_of_few_words_do_not_diverge(weights, model):
+    sentences = random_sentences(weights, [20] * 2000)
+    dataset = dataset_of(sentences, **USUAL, model=model, deterministic=True)
+    dataset.settings = fit_defaults(dataset.settings, dataset.corpus.counts)
+    alone, merged = (
+        train(Tables.initial(dataset.corpus.counts, dataset.settings, CPU), dataset, n, Observer())
+        for n in (1, 16)
+    )
+    assert merged.mean_losses()[-1] < 1.05 * alone.mean_losses()[-1]
+
+
+@pytest.mark.parametrize("device", DEVICES)
 def test_tables_that_do_not_fit_are_refused_with_their_size(device):
     counts = np.broadcast_to(1, 2**27)
     with pytest.raises(UserError, match=r"16,384\.0 GiB \(268,435,456 rows of 16,384 floats\)"):
@@ -200,3 +230,11 @@ def test_adam_is_refused_where_its_moments_do_not_fit(monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: room_for_one_copy)
     with pytest.raises(UserError, match="8 rows of 112 floats"):
         make_engine(tables, dataset, 1)
+
+
+def test_each_shard_is_opened_once_an_epoch():
+    dataset = dataset_of(random_sentences(zipf(50), [20] * 4000), shards=30, epochs=1, **USUAL)
+    opened, open_draw = [], dataset.open
+    dataset.open = lambda epoch, shard: opened.append(shard) or open_draw(epoch, shard)
+    train(Tables.initial(dataset.corpus.counts, dataset.settings, CPU), dataset, 8, Observer())
+    assert sorted(opened) == list(range(30))

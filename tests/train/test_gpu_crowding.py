@@ -15,7 +15,7 @@ from numba import njit
 from tests.train.engine_helpers import dataset_of, random_sentences, untrained_loss, zipf
 from w2v_core.train.engines.gpu_crowding import Crowding
 from w2v_core.train.tables import Tables
-from w2v_core.train.traffic import row_traffic
+from w2v_core.train.traffic import Traffic
 
 H100_PROGRAMS = 132 * 16
 MOST_ROWS = 48  # of one record
@@ -114,7 +114,7 @@ def test_the_limits_prevent_the_divergence_of_a_full_card(weights, hs, model):
     dataset = dataset_of(sentences, shards=2, model=model, hs=hs, vector_size=16, epochs=2)
     counts, settings = dataset.corpus.counts, dataset.settings
     tables = Tables.initial(counts, settings, torch.device("cpu"))
-    crowding = Crowding.of(row_traffic(counts, settings, tables.paths), settings.alpha)
+    crowding = Crowding.of(Traffic.of(dataset, tables.paths), settings.alpha)
 
     alone, limited, full = (
         simulate(dataset, deepcopy(tables), limits)

@@ -24,6 +24,7 @@ class Corpus:
     counts: np.ndarray
     shard_tokens: Sequence[int]
     load_shard: Callable[[int], Sentences]
+    present: np.ndarray | None = None  # counts in these shards, if `counts` covers other text too
 
 
 class PreparedCorpus:

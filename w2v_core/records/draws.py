@@ -5,8 +5,9 @@ be drawn on its own, on any machine or device, and always comes out the same.
 """
 
 import numpy as np
-from numba import njit
 
+from w2v_core import simd
+from w2v_core.compiling import cached
 from w2v_core.simd import COPY_WIDTH, KERNEL_OPTIONS, copy_ids, holds_id, inlined, opaque
 
 BLOCK = 256  # consecutive tokens that shuffling keeps together, so that their rows stay in cache
@@ -18,7 +19,7 @@ REDRAWS = 8  # of a negative that equals its target, before any other word will 
 GAMMA, MIX_1, MIX_2 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 
 u64 = np.uint64
-_compiled = njit(nogil=True, cache=True, error_model="numpy")
+_compiled = cached(simd.__file__, nogil=True, error_model="numpy")
 
 
 @_compiled
@@ -142,7 +143,7 @@ def _other_word(table: np.ndarray, bits: np.uint64, target: int) -> np.int64:
     return word + (word >= target)
 
 
-@njit(cache=True, **KERNEL_OPTIONS)
+@cached(simd.__file__, **KERNEL_OPTIONS)
 def fill_negatives(
     drawn: np.ndarray, centres: np.ndarray, targets: np.ndarray, table: np.ndarray, key: int,
     noise: np.ndarray,
@@ -159,7 +160,7 @@ def fill_negatives(
         while done < each:
             start = centre % NOISE_PERIOD * each + done
             copy_ids(drawn, record * each + done, noise, start)
-            clash |= holds_id(noise, start, target)
+            clash |= holds_id(noise, start, target)  # or among the next record's, so look again
             done = opaque(done + COPY_WIDTH)
         for k in range(each if clash else 0):
             if drawn[record, k] == target:

@@ -81,16 +81,22 @@ class ScannedText:
         return sum(len(shard.ids) for shard in self.shards)
 
     def frequencies(self) -> dict[Any, int]:
-        counts = np.zeros(len(self.words), np.int64)
-        for shard in self.shards:
-            counts += np.bincount(shard.ids, minlength=len(counts))
+        counts = _counts(self.shards, len(self.words))
         return dict(zip(self.words, counts.tolist(), strict=True))
 
     def corpus(self, id_of: Mapping[Any, int], counts: np.ndarray) -> Corpus:
         """The text in a vocabulary's ids, without the words that it lacks."""
         new_ids = np.array([id_of.get(word, -1) for word in self.words], np.int32)
         shards = [shard.renumber(new_ids) for shard in self.shards]
-        return Corpus(counts, [len(shard.ids) for shard in shards], shards.__getitem__)
+        present = _counts(shards, len(counts))
+        return Corpus(counts, [len(shard.ids) for shard in shards], shards.__getitem__, present)
+
+
+def _counts(shards: list[Sentences], words: int) -> np.ndarray:
+    counts = np.zeros(words, np.int64)
+    for shard in shards:
+        counts += np.bincount(shard.ids, minlength=words)
+    return counts
 
 
 def _batches(sentences: Iterable[Iterable[Hashable]]) -> Iterator[tuple[list[Hashable], list[int]]]:

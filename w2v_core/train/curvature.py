@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from w2v_core.train.groups import process_rank, summed
+from w2v_core.train.tables import Rows, Tables
 
 SAMPLED_ROWS, ITERATIONS = 512, 2
 AXES = 32  # with 16, eight replicas lose an analogy point in CBOW
@@ -34,7 +35,25 @@ class Curvature(NamedTuple):
         return cls(torch.cat([values, elsewhere[None]]).float(), (axes @ turn).float())
 
 
-def typical_rows(visits: np.ndarray, device: torch.device) -> torch.Tensor:
-    """Rows picked in proportion to their visits."""
-    quantiles = (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS
-    return torch.tensor(np.searchsorted(np.cumsum(visits) / visits.sum(), quantiles), device=device)
+class Sample:
+    """Rows of a table in proportion to their visits, from each replica in turn.
+
+    Early in training, each replica may grow along directions that the others have yet to use.
+    """
+
+    def __init__(
+        self, tables: Tables, replicas: list[Rows], table: str, visits: np.ndarray
+    ) -> None:
+        quantiles = (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS
+        picked = np.searchsorted(np.cumsum(visits) / visits.sum(), quantiles)
+        self._size, self._sources, first = tables.size, [], 0
+        for name in ("inputs",) if table == "inputs" else ("outputs", "nodes"):
+            shared, owned = tables.blocks()[name], len(replicas[0][name])
+            rows = torch.tensor(picked[(picked >= first) & (picked < first + len(shared))] - first)
+            self._sources.append((shared, rows[rows >= owned]))
+            for turn, replica in enumerate(replicas):
+                self._sources.append((replica[name], rows[rows < owned][turn :: len(replicas)]))
+            first += len(shared)
+
+    def rows(self) -> torch.Tensor:
+        return torch.cat([source[rows, : self._size] for source, rows in self._sources])

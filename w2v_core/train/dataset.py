@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+import torch.distributed as dist
 from torch.utils.data import IterableDataset, get_worker_info
 
 from w2v_core.config import Settings
@@ -17,7 +18,6 @@ from w2v_core.records.source import RecordSource
 from w2v_core.records.stored import StoredRecords
 from w2v_core.store.files import Store
 from w2v_core.store.run_folder import settings_for
-from w2v_core.train.groups import process_rank
 from w2v_core.train.spans import Span, deal
 
 
@@ -38,7 +38,8 @@ class RecordDataset(RecordSource, IterableDataset[dict[str, torch.Tensor]]):
         """`shares` has a row for each epoch, which it limits to a random part of each shard."""
         super().__init__(corpus, settings, stored)
         self._shares, self.epoch = shares, 0
-        self._rank, self._ranks = process_rank()
+        in_group = dist.is_initialized()  # whoever made it: a caller's own model reads this too
+        self._rank, self._ranks = (dist.get_rank(), dist.get_world_size()) if in_group else (0, 1)
 
     @classmethod
     def from_folder(cls, folder: str | os.PathLike[str], **chosen: Any) -> Self:

@@ -57,11 +57,13 @@ class Feed:
         self, epoch: int, spans: list[Span], upcoming: list[Span], alphas: tuple[float, float]
     ) -> Iterator[Lesson]:
         done, total, (first, last) = 0, length(spans), alphas
+        ahead = MIXED + self._lookahead
+        last_uses = {span.shard: at for at, span in enumerate([*spans, *upcoming[:ahead]])}
         for index, span in enumerate(spans):
-            near = islice(chain(spans[index:], upcoming), MIXED + self._lookahead)
+            near = islice((shard for shard, at in last_uses.items() if at >= index), ahead)
             self._draws = {
                 key: self._draws.get(key) or self._openers.submit(self._engine.open, *key)
-                for key in dict.fromkeys((epoch, other.shard) for other in near)
+                for key in dict.fromkeys((epoch, shard) for shard in (span.shard, *near))
             }
             alpha = first + (last - first) * (done + len(span.batches) / 2) / total
             done += len(span.batches)

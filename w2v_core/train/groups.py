@@ -16,14 +16,18 @@ HEARTBEAT_SECONDS = 1.0
 SILENCE_LIMIT = timedelta(seconds=40)
 
 
+# A program that calls `Word2Vec` may have a group of its own, which is not ours to use.
+_joined = threading.Event()
+
+
 def process_rank() -> tuple[int, int]:
-    """This process's rank, and the number of processes."""
-    return (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+    """This process's rank, and the number of processes that train with it."""
+    return (dist.get_rank(), dist.get_world_size()) if _joined.is_set() else (0, 1)
 
 
 def summed(tensor: torch.Tensor) -> torch.Tensor:
     """Adds up `tensor` over all processes, in place."""
-    if dist.is_initialized():
+    if _joined.is_set():
         dist.all_reduce(tensor)
     return tensor
 
@@ -31,7 +35,7 @@ def summed(tensor: torch.Tensor) -> torch.Tensor:
 def fewest(count: int, device: torch.device) -> int:
     """The lowest of all processes' counts."""
     counts = torch.tensor(count, device=device)
-    if dist.is_initialized():
+    if _joined.is_set():
         dist.all_reduce(counts, dist.ReduceOp.MIN)
     return int(counts)
 
@@ -51,7 +55,9 @@ def process_group(device: torch.device, rendezvous: str = "env://") -> Iterator[
     pulse = dist.new_group(backend="gloo", timeout=SILENCE_LIMIT)
     heartbeat = threading.Thread(target=_beat, args=(pulse, finished), daemon=True)
     heartbeat.start()
+    _joined.set()
     yield  # on an error the process exits, which its peers see at once
+    _joined.clear()
     finished.set()
     heartbeat.join()
     dist.destroy_process_group()

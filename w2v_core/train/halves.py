@@ -10,6 +10,7 @@ from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines import choose_device
 from w2v_core.train.loop import Observer, train
 from w2v_core.train.tables import Tables
+from w2v_core.train.threads import thread_count
 from w2v_core.trained import word_vectors
 
 
@@ -18,7 +19,8 @@ def measure_stability(plan: Plan) -> Score:
 
     def vectors_of(half: Corpus) -> np.ndarray:
         tables = Tables.initial(half.counts, settings, choose_device(settings))
-        train(tables, RecordDataset(half, settings), settings.worker_count, Observer())
+        dataset = RecordDataset(half, settings)
+        train(tables, dataset, thread_count(dataset), Observer())
         inputs, outputs = (table.numpy(force=True) for table in tables.weights().values())
         return word_vectors(inputs, outputs, settings.vectors, settings.model)
 

@@ -14,6 +14,7 @@ from w2v_core.train.engines.base import Engine
 from w2v_core.train.loop import Observer, train
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables
+from w2v_core.train.threads import thread_count
 
 Weights = Mapping[str, np.ndarray]
 
@@ -31,6 +32,7 @@ class _Hooks(Observer):
         self.after_epoch(state, lambda: {name: t.numpy(force=True) for name, t in tensors.items()})
 
 
+@torch.inference_mode(False)  # or the tables could not be changed on other threads
 def train_arrays(
     weights: Weights,
     trainable: np.ndarray,
@@ -48,6 +50,6 @@ def train_arrays(
     threads_before = torch.get_num_threads()
     try:
         dataset = RecordDataset(corpus, settings)
-        train(tables, dataset, settings.worker_count, _Hooks(before_epoch, after_epoch))
+        train(tables, dataset, thread_count(dataset), _Hooks(before_epoch, after_epoch))
     finally:
         torch.set_num_threads(threads_before)

@@ -1,11 +1,10 @@
 """Trains a run folder: one rank's whole job, from the prepared corpus to the model folder."""
 
 import logging
-import os
 
 import numpy as np
 
-from w2v_core.config import FIELDS, Settings
+from w2v_core.config import FIELDS
 from w2v_core.defaults import describe_fitted
 from w2v_core.errors import DivergedError, UserError
 from w2v_core.evaluate.conclusion import log_divergence
@@ -21,6 +20,7 @@ from w2v_core.train.loop import train
 from w2v_core.train.state import State
 from w2v_core.train.supervisor import Supervisor, watched_words
 from w2v_core.train.tables import Tables
+from w2v_core.train.threads import thread_count
 from w2v_core.train.warm_start import carry_over, matching_rows, warm_start, with_absent_words
 from w2v_core.trained import Trained
 from w2v_core.vectors.keyed_vectors import KeyedVectors
@@ -32,7 +32,6 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
     """Every rank calls this. Rank 0 commits the tables and the model to `output`."""
     settings, prepared = plan.settings, plan.prepared
     device, corpus, words = choose_device(settings), prepared.corpus(), prepared.vocabulary.words
-    threads = _threads(settings)
     tables = Tables.initial(corpus.counts, settings, device)
     if plan.start:
         rows = matching_rows(plan.start, words, prepared.rules)
@@ -43,11 +42,12 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
 
     with process_group(device, rendezvous):
         rank, ranks = process_rank()
-        log.info("train: %s on %s, %d x %d threads", settings.model, device, ranks, threads)
-        log.info("train: %s", describe_fitted(settings))
         stored = StoredRecords.for_training(prepared, settings)
         shares = plan.succession.shares if plan.succession else None
         dataset = RecordDataset(corpus, settings, stored, shares)
+        threads = thread_count(dataset)
+        log.info("train: %s on %s, %d x %d threads", settings.model, device, ranks, threads)
+        log.info("train: %s", describe_fitted(settings))
         supervisor = Supervisor(settings, checkpoints, dataset.total_tokens, _watchlist(plan))
         try:
             with supervisor.in_charge():
@@ -80,12 +80,6 @@ def as_trained(plan: Plan, tables: Tables, state: State) -> Trained:
         trained = plan.succession.aligned(trained, plan.settings)
     start = plan.succession.inherited_words() if plan.succession else plan.start
     return with_absent_words(trained, start) if start else trained
-
-
-def _threads(settings: Settings) -> int:
-    """--workers is for each rank. Without it, the ranks on a machine share its cores."""
-    neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    return settings.workers or max(settings.worker_count // neighbours, 1)
 
 
 def _watchlist(plan: Plan) -> KeyedVectors | None:

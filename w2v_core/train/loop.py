@@ -23,7 +23,6 @@ from w2v_core.train.merging import Merger
 from w2v_core.train.spans import deal, length, take_turns
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables
-from w2v_core.train.traffic import row_traffic
 
 # Threads wait for each other at the end of a round, for half a batch on average, so rounds are as
 # long as these allow.
@@ -88,8 +87,6 @@ class _Loop:
         self._threads, self._replicas = len(team.learners), self._ranks * len(team.replicas)
         self._batch_tokens = self._dataset.batch_tokens
         self._epoch_ends = list(accumulate(self._dataset.epoch_batches))
-        counts = self._dataset.corpus.counts
-        self._rows_scored = row_traffic(counts, self._settings, engine.tables.paths).rows_scored
 
         share = self._epoch_ends[-1] // self._settings.epochs // self._ranks
         between_reports = self._batches_within(share // REPORTS_PER_EPOCH, engine.stride)
@@ -97,10 +94,10 @@ class _Loop:
         if self._replicas > 1 and engine.synchronous:
             self._round = 1
         elif self._replicas > 1:
-            merges = MERGES_PER_EPOCH * max(self._ranks * team.whole, 2)
+            merges = MERGES_PER_EPOCH * max(self._ranks * team.full_copies, 2)
             self._round = self._batches_within(share // merges)
             tokens = self._round * self._batch_tokens
-            self._merger = Merger(engine.tables, team, self._dataset, tokens, pool.map)
+            self._merger = Merger(engine, team, tokens, pool.map)
         self._rounds_per_report = max(between_reports // self._round, 1)
         self._losses: list[Loss] = []
         self._clock = time.perf_counter()
@@ -186,7 +183,7 @@ class _Loop:
                 raise StoppedError(round(signals / stopping))
 
     def _require_sane(self, total: float, predictions: float) -> None:
-        if not total <= DIVERGED * self._rows_scored * predictions:  # or is NaN
+        if not total <= DIVERGED * self._engine.traffic.rows_scored * predictions:  # or is NaN
             alpha = self._settings.alpha
             raise DivergedError(
                 f"Training diverged in epoch {self._state.epoch + 1}: the mean loss reached "

@@ -24,12 +24,10 @@ import numpy as np
 import torch
 
 from w2v_core.defaults import default_alpha
-from w2v_core.train.curvature import Curvature, typical_rows
-from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.engines.base import Team
+from w2v_core.train.curvature import Curvature, Sample
+from w2v_core.train.engines.base import Engine, Team
 from w2v_core.train.groups import process_rank, summed
 from w2v_core.train.tables import Rows, Tables, copied
-from w2v_core.train.traffic import row_traffic
 
 # The sigmoid's slope, on average; it is at most 0.25. CBOW's mean of the context softens it.
 SLOPE = {"skipgram": 0.15, "cbow": 0.075}
@@ -58,28 +56,30 @@ class _Block:
 
 
 class Merger:
-    def __init__(
-        self, tables: Tables, team: Team, dataset: RecordDataset, round_tokens: float,
-        spread: Map,
-    ) -> None:  # fmt: skip
+    def __init__(self, engine: Engine, team: Team, round_tokens: float, spread: Map) -> None:
         """`round_tokens` are this process's, and `spread` maps a function over its threads."""
-        settings, counts = dataset.settings, dataset.corpus.counts
-        self._tables, self._slope, self._ranks = tables, SLOPE[settings.model], process_rank()[1]
+        settings, tables, traffic = engine.settings, engine.tables, engine.traffic
+        self._ranks = process_rank()[1]
+        # Where few words fill the contexts, nothing softens the slope and little can be predicted.
+        self._slope = min(SLOPE[settings.model] + traffic.shares.max() / 2, 0.25)
         self._spread: Map = spread if self._ranks == 1 else map  # ranks must reduce in one order
-        traffic = row_traffic(counts, settings, tables.paths)
         visits = {"inputs": traffic.inputs * traffic.rows_scored, "outputs": traffic.outputs}
-        self._samples = {name: typical_rows(v, tables.device) for name, v in visits.items()}
+        if settings.model == "cbow":  # each copy of a word takes the step, and moves the mean
+            visits["inputs"] *= 1 + (traffic.context - 1) * traffic.shares
+        self._samples = {name: Sample(tables, team.replicas, name, v) for name, v in visits.items()}
         self._blocks = list(_replicated_blocks(tables, team.replicas, visits, self._ranks))
-        whole = self._ranks * team.whole
-        rows_a_round = round_tokens / team.whole * _rows_per_token(whole)
+        copies = self._ranks * team.full_copies
+        rows_a_round = round_tokens / team.full_copies * _rows_per_token(copies)
         self._periods = _periods([block.visits for block in self._blocks], rows_a_round)
         self._cycle = max(int(periods[-1]) for periods in self._periods)
         self._curvatures: dict[str, Curvature] = {}
         self._effort = self._measured_at = 0.0
         self._is_deterministic = settings.deterministic
         self.bytes_reduced = 0
-        highest = min(HEADROOM * default_alpha(settings, counts), HIGHEST_ALPHA)
-        self.boost = max(min(whole ** BOOST_POWER[settings.model], highest / settings.alpha), 1)
+        highest = min(
+            HEADROOM * default_alpha(settings, engine.dataset.corpus.counts), HIGHEST_ALPHA
+        )
+        self.boost = max(min(copies ** BOOST_POWER[settings.model], highest / settings.alpha), 1)
 
     def merge(self, round_number: int, effort: float, progress: float, everything: bool) -> bool:
         """Merges the rows that are due, and says whether that was all of them.
@@ -90,10 +90,7 @@ class Merger:
         self._effort += effort
         due = self._cycle if everything else round_number & -round_number
         if not self._curvatures or progress > REMEASURE * self._measured_at:
-            self._curvatures = {
-                name: Curvature.of(table[self._samples[name]])
-                for name, table in self._tables.weights().items()
-            }
+            self._curvatures = {name: Curvature.of(s.rows()) for name, s in self._samples.items()}
             self._measured_at = progress
         pieces = [
             (block, slice(start, min(start + ROWS_AT_ONCE, stop)))

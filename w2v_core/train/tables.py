@@ -25,7 +25,7 @@ class Tables:
     outputs: torch.Tensor  # a row a word for negative sampling, then a row a node of `paths`
     size: int
     paths: Paths
-    trainable: torch.Tensor | None = None  # 1 or 0 for each input row, if some are frozen
+    trainable: torch.Tensor | None = None  # the share of its steps that each input row takes
 
     @classmethod
     def initial(cls, counts: np.ndarray, settings: Settings, device: torch.device) -> "Tables":
@@ -44,6 +44,9 @@ class Tables:
         inputs, outputs = zeros(words, width, device), zeros(output_rows, width, device)
         paths = huffman_paths(counts, word_rows) if settings.hs else NO_PATHS
         return cls(inputs, outputs, size, paths)
+
+    def shares(self) -> torch.Tensor:
+        return self.inputs.new_ones(len(self.inputs)) if self.trainable is None else self.trainable
 
     @property
     def device(self) -> torch.device:

@@ -1,39 +1,88 @@
-"""How often training is expected to update each row, worked out from the counts alone.
+"""How often training is expected to update each row.
 
-Whatever adds up stale updates (a large batch, replicas, a GPU's thousands of threads) overshoots
-on the busiest rows first, and takes its limit from these figures.
+Whatever adds up stale updates (a context, a large batch, replicas, a GPU's thousands of threads)
+overshoots on the busiest rows first, and takes its limit from these figures.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from w2v_core.config import Settings
+from w2v_core.records.batch import Records
+from w2v_core.records.sampler import Draw
 from w2v_core.records.sampling import keep_probabilities, mean_context, noise_probabilities
+from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.huffman import Paths
+
+LONGEST_CHUNK = 16  # context words that share a Skip-gram step; more overshoot on the output rows
+REPEAT_BUDGET = 0.25  # learning rate times scores, for one input row in one such step
+CBOW_BUDGET = 0.2  # learning rate times the copies of a word in a context
+SAMPLED_SHARDS, SAMPLED_WORDS = 8, 20_000  # of context, from each
+
+
+class Repeats(NamedTuple):
+    """Counts do not show an item that is played or viewed many times in a row. Records do."""
+
+    copies: float  # of a word in its context, itself included
+    chance: float  # that two words of a context are the same
+
+    @classmethod
+    def of(cls, records: Records) -> Self:
+        taken = records.slice(0, int(np.searchsorted(records.offsets[:-1], SAMPLED_WORDS)))
+        lengths = np.diff(taken.offsets).astype(np.int64)
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        _, copies = np.unique(owners << 32 | taken.context, return_counts=True)
+        equal_pairs, pairs = int(copies @ (copies - 1)), int(lengths @ (lengths - 1))
+        return cls(1 + equal_pairs / max(len(owners), 1), equal_pairs / max(pairs, 1))
 
 
 class Traffic(NamedTuple):
-    """All for one corpus token."""
+    """The first three are for one corpus token."""
 
     inputs: np.ndarray  # predictions that each input row takes part in
     outputs: np.ndarray  # and each output row
     records: float
     rows_scored: float  # output rows in one prediction
     context: float  # words in a record's context, at most
+    repeats: Repeats
+
+    @classmethod
+    def of(cls, dataset: RecordDataset, paths: Paths) -> Self:
+        corpus, settings = dataset.corpus, dataset.settings
+        present = corpus.counts if corpus.present is None else corpus.present
+        centres = present * keep_probabilities(corpus.counts, settings.sample) / present.sum()
+        records, context = float(centres.sum()), mean_context(settings)
+        visits = []
+        if settings.negative:
+            noise = noise_probabilities(corpus.counts, settings.ns_exponent)
+            visits.append(centres + records * settings.negative * noise)
+        if settings.hs:
+            through = np.repeat(centres, np.diff(paths.offsets))
+            visits.append(np.bincount(paths.nodes - paths.nodes.min(), through))
+        outputs = np.concatenate(visits)
+        predictions = 1 if settings.model == "cbow" else context
+        rows_scored, repeats = float(outputs.sum()) / records, _worst_repeats(dataset)
+        return cls(centres * context, outputs * predictions, records, rows_scored, context, repeats)
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Each word's share of a context that it is in."""
+        return np.asarray(np.maximum(self.inputs / self.inputs.sum(), self.repeats.chance))
+
+    def chunk(self, alpha: float) -> int:
+        """How many context words may share a Skip-gram step, where copies add up their steps."""
+        busiest = alpha * self.shares.max() * self.rows_scored
+        return int(np.clip(REPEAT_BUDGET / busiest, 1, LONGEST_CHUNK))
+
+    def cbow_share(self, alpha: float) -> float:
+        """How much of CBOW's error each copy of a word may take."""
+        return min(max(CBOW_BUDGET / alpha, 1.5) / self.repeats.copies, 1)
 
 
-def row_traffic(counts: np.ndarray, settings: Settings, paths: Paths) -> Traffic:
-    centres = counts * keep_probabilities(counts, settings.sample) / counts.sum()
-    records, context = float(centres.sum()), mean_context(settings)
-    visits = []
-    if settings.negative:
-        noise = noise_probabilities(counts, settings.ns_exponent)
-        visits.append(centres + records * settings.negative * noise)
-    if settings.hs:
-        through = np.repeat(centres, np.diff(paths.offsets))
-        visits.append(np.bincount(paths.nodes - paths.nodes.min(), through))
-    outputs = np.concatenate(visits)
-    predictions = 1 if settings.model == "cbow" else context
-    rows_scored = float(outputs.sum()) / records
-    return Traffic(centres * context, outputs * predictions, records, rows_scored, context)
+def _worst_repeats(dataset: RecordDataset) -> Repeats:
+    filled = np.flatnonzero(dataset.batch_counts).tolist()
+    draws = (
+        Draw(dataset.sampler, dataset.corpus.load_shard(shard), 0, shard)
+        for shard in filled[:: -(-len(filled) // SAMPLED_SHARDS)]
+    )
+    return Repeats(*np.max([Repeats.of(draw.records(range(1))) for draw in draws], axis=0).tolist())

@@ -17,7 +17,6 @@ from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Engine, Loss
 from w2v_core.train.groups import process_rank
 from w2v_core.train.tables import Tables, require_memory
-from w2v_core.train.traffic import row_traffic
 
 
 class Word2VecModule(nn.Module):
@@ -37,7 +36,7 @@ class Word2VecModule(nn.Module):
         record = torch.repeat_interleave(lengths)  # of each context word
         hidden = self.inputs(context)
         if self.trainable is not None:
-            hidden = torch.where(self.trainable[context, None] > 0, hidden, hidden.detach())
+            hidden = hidden.detach() + self.trainable[context, None] * (hidden - hidden.detach())
         rows, signs = self.labelled_rows(targets, negatives)
         outputs = self.outputs(rows)
         if self.cbow:
@@ -78,7 +77,7 @@ class AutogradEngine(Engine):
         copies = 2 * (self.settings.optimizer == "adam") + 2 * (not sparse)
         rows = len(tables.inputs) + len(tables.outputs)
         require_memory(copies * rows, tables.inputs.shape[1], tables.device)
-        self.module = Word2VecModule(tables, self.settings, sparse)
+        self.module = Word2VecModule(self.tables, self.settings, sparse)
         self._model = DistributedDataParallel(self.module) if self._ranks > 1 else self.module
         adam = torch.optim.SparseAdam if sparse else torch.optim.Adam
         optimizer = adam if self.settings.optimizer == "adam" else torch.optim.SGD
@@ -130,6 +129,8 @@ class AutogradEngine(Engine):
         """SGD adds up a row's gradients within a batch, so the busiest row limits the batch."""
         if self.settings.optimizer == "adam":
             return 1024
-        traffic = row_traffic(self.dataset.corpus.counts, self.settings, self.tables.paths)
-        busiest = max(traffic.inputs.max(), traffic.outputs.max()) / traffic.records
+        traffic = self.traffic
+        busiest = max(
+            traffic.shares.max() * traffic.context, traffic.outputs.max() / traffic.records
+        )
         return int(np.clip(2 / (self.settings.alpha * busiest * self._ranks), 1, 1024))

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
 
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.tables import Rows, Tables
+from w2v_core.train.traffic import Traffic
 
 
 class Loss(NamedTuple):
@@ -27,7 +29,7 @@ Learner = Callable[[Any, range, float], Loss]  # as `Engine.learn`
 class Team(NamedTuple):
     learners: Sequence[Learner]  # one for each thread
     replicas: list[Rows]  # the copies that they train. The first is part of the tables.
-    whole: int = 1  # copies of the whole tables that those amount to
+    full_copies: int = 1  # of the tables: a copy of the busiest rows alone does not count
 
 
 class Engine(ABC):
@@ -38,6 +40,10 @@ class Engine(ABC):
 
     def __init__(self, tables: Tables, dataset: RecordDataset) -> None:
         self.tables, self.dataset, self.settings = tables, dataset, dataset.settings
+        self.traffic = Traffic.of(dataset, tables.paths)
+        share = self.traffic.cbow_share(self.settings.alpha) if self.settings.model == "cbow" else 1
+        if share < 1:
+            self.tables = replace(tables, trainable=tables.shares() * share)
 
     def open(self, epoch: int, shard: int) -> Any:
         """Gets a shard's records ready for `learn`. Runs ahead of it, on another thread."""

@@ -84,6 +84,6 @@ def _share_out(
     while at < step.last:
         word = context[u64(at)]
         row = (address(shape, model.inputs, word),)
-        share = (splat(model.trainable[word] if shape.freezing else np.float32(1)),)
+        share = (splat(model.trainable[word] if shape.slowed else np.float32(1)),)
         simd.store_block(row, column, simd.outer(share, held, load_block(row, column, strip)))
         at = opaque(at + 1)

@@ -12,12 +12,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
 from w2v_core import simd
+from w2v_core.compiling import cached
 from w2v_core.records.batch import Records
 from w2v_core.simd import LANES, inlined
-from w2v_core.store.files import checksum, fingerprint
 from w2v_core.train.engines import cpu_cbow, cpu_skipgram
 from w2v_core.train.engines.cpu_layout import (
     CACHE_LINE,
@@ -32,6 +31,7 @@ from w2v_core.train.engines.cpu_layout import (
     u64,
 )
 from w2v_core.train.engines.cpu_loss import new_tally, summed
+from w2v_core.train.traffic import LONGEST_CHUNK
 
 OUTPUTS_AHEAD, INPUTS_AHEAD = 2, 10  # records. A word enters the context before it is the target.
 COLD_NODES = 6  # at the end of a path; those nearer the root stay in cache
@@ -53,7 +53,7 @@ def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float],
             scored = 0
             while scored < SIDES and record < len(records.targets):
                 end = records.offsets[u64(record + 1)]
-                last = min(end, first + model.chunk)
+                last = end if cbow else min(end, first + model.chunk)
                 if last > first:
                     _prefetch(shape, model, records, record)
                     rows, signs = work.rows[u64(scored)], work.signs[u64(scored)]
@@ -82,11 +82,8 @@ def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float],
                 side = simd.opaque(side + 1)
         return summed(tally)
 
-    # Numba finds compiled code by this name, and notices changes to this file alone.
     sources = [Path(simd.__file__), *sorted(Path(__file__).parent.glob("cpu_*.py"))]
-    version = [checksum(source.read_bytes()) for source in sources]
-    kernel.__qualname__ = f"kernel_{fingerprint(version, LANES, shape)}"
-    return njit(cache=True, **simd.KERNEL_OPTIONS)(kernel)
+    return cached(*sources, variant=(LANES, LONGEST_CHUNK, shape), **simd.KERNEL_OPTIONS)(kernel)
 
 
 @inlined

@@ -11,8 +11,8 @@ import numpy as np
 
 from w2v_core.simd import FLOAT_BYTES, LANES, REGISTERS, SLOTS, inlined
 from w2v_core.train.huffman import Paths
+from w2v_core.train.traffic import LONGEST_CHUNK
 
-CHUNK = 16  # the most context words that share a step; more would overshoot on the output rows
 SIDES = 2  # steps that are under way at once
 CACHE_LINE = 16  # floats
 WIDEST_TILE = SLOTS if REGISTERS == 32 else 6  # a tile and its gradient take a register a row
@@ -29,7 +29,7 @@ class Shape(NamedTuple):
     negatives: int
     hierarchical: bool
     cbow: bool
-    freezing: bool
+    slowed: bool  # whether some input rows take only a share of their steps
 
     @property
     def tile(self) -> int:
@@ -71,9 +71,9 @@ class Model(NamedTuple):
     inputs: Table
     outputs: Table
     nodes: Table
-    trainable: np.ndarray  # read only when freezing
+    trainable: np.ndarray  # those shares
     paths: Paths
-    chunk: int  # context words that share a step: up to CHUNK, or all of them in CBOW
+    chunk: int  # context words that share a Skip-gram step
 
 
 @inlined
@@ -107,8 +107,10 @@ class Workspace(NamedTuple):
     @classmethod
     def allocate(cls, shape: Shape, longest_path: int) -> Self:
         tiles = math.ceil((1 + shape.negatives + longest_path) / shape.tile)
-        integers = (np.zeros((SIDES, n), np.int64) for n in (3, CHUNK + 1, tiles * shape.tile))
-        floats = (tiles * LANES, tiles * CHUNK * SLOTS, shape.stride, shape.stride)
+        integers = (
+            np.zeros((SIDES, n), np.int64) for n in (3, LONGEST_CHUNK + 1, tiles * shape.tile)
+        )
+        floats = (tiles * LANES, tiles * LONGEST_CHUNK * SLOTS, shape.stride, shape.stride)
         return cls(*integers, *map(_aligned_zeros, floats))
 
 

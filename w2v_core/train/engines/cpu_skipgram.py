@@ -9,7 +9,6 @@ import numpy as np
 from w2v_core import simd
 from w2v_core.simd import LANES, SLOTS, inlined, load, load_block, opaque, splat, store
 from w2v_core.train.engines.cpu_layout import (
-    CHUNK,
     Blocks,
     Counted,
     Model,
@@ -20,6 +19,7 @@ from w2v_core.train.engines.cpu_layout import (
     u64,
 )
 from w2v_core.train.engines.cpu_loss import Tally, weigh, with_room
+from w2v_core.train.traffic import LONGEST_CHUNK
 
 WORDS = tuple(range(LANES // SLOTS))  # whose scores fill a vector
 
@@ -38,7 +38,7 @@ def score(
         at = opaque(at + len(WORDS))
     for index in range(tiles):
         tile = simd.load_addresses(work.rows[u64(side)], index * len(blocks.tile), blocks.tile)
-        start, at = index * CHUNK * SLOTS, 0
+        start, at = index * LONGEST_CHUNK * SLOTS, 0
         while at < count:
             some = simd.load_addresses(words, at, WORDS)
             sums = simd.zero_block(some, tile)
@@ -78,10 +78,10 @@ def _apply_strip(
     held, gradient, at = load_block(tile, column, strip), simd.zero_block(tile, strip), 0
     while at < step.last - step.first:
         word = (words[u64(at)],)
-        steps = simd.splat_each(weights, (index * CHUNK + at) * SLOTS, tile)
+        steps = simd.splat_each(weights, (index * LONGEST_CHUNK + at) * SLOTS, tile)
         old = load_block(word, column, strip)
         gradient = simd.outer(steps, old, gradient)
-        if shape.freezing:
+        if shape.slowed:
             share = splat(model.trainable[context[step.first + at]])
             steps = simd.outer((share,), steps, simd.zero_block(tile))
         simd.store_block(word, column, simd.combine(steps, held, old))

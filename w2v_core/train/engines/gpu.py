@@ -13,7 +13,6 @@ from w2v_core.train.engines.gpu_kernel import Model, Shape, learn_records
 from w2v_core.train.engines.gpu_sampler import CardSampler
 from w2v_core.train.groups import process_rank
 from w2v_core.train.tables import Tables
-from w2v_core.train.traffic import row_traffic
 
 LONGEST_STRIDE = 32  # batches: a million tokens, or about a shard
 STEPS_PER_EPOCH = 16  # of the learning rate, at least
@@ -29,13 +28,14 @@ class GpuEngine(Engine):
     def __init__(self, tables: Tables, dataset: RecordDataset, threads: int) -> None:
         super().__init__(tables, dataset)
         device = tables.device
-        traffic = row_traffic(dataset.corpus.counts, self.settings, tables.paths)
-        crowding = Crowding.of(traffic, self.settings.alpha)
+        crowding = Crowding.of(self.traffic, self.settings.alpha)
         arrays = (crowding.input_room, crowding.output_room, *tables.paths)
-        self._model = Model(tables.inputs, tables.outputs, *(upload(a, device) for a in arrays))
-        if tables.trainable is not None:
-            self._model.input_room.mul_(tables.trainable)
-        self._shape = Shape.of(tables.inputs.shape[1], self.settings)
+        trainable = self.tables.shares()
+        self._model = Model(
+            tables.inputs, tables.outputs, trainable, *(upload(a, device) for a in arrays)
+        )
+        chunk = self.traffic.chunk(self.settings.alpha)
+        self._shape = Shape.of(tables.inputs.shape[1], chunk, self.settings)
         self.programs = crowding.programs
         if device.type == "cuda":
             warps = WARPS_PER_SM * torch.cuda.get_device_properties(device).multi_processor_count

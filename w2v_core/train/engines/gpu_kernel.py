@@ -18,8 +18,6 @@ from w2v_core.config import Settings
 from w2v_core.records.sampling import SESSION_CONTEXT
 from w2v_core.train.engines.gpu_card import CardRecords
 
-# The most context words that share a step. More would overshoot on the output rows.
-CHUNK = tl.constexpr(16)
 USUAL_CONTEXT = tl.constexpr(SESSION_CONTEXT)
 WIDEST_TILE, MOST_WARPS = 8, 16
 WARP_FLOATS = 32 * 32  # of a tile: 32 registers a thread, and as many for its gradient
@@ -28,7 +26,8 @@ WARP_FLOATS = 32 * 32  # of a tile: 32 registers a thread, and as many for its g
 class Model(NamedTuple):
     inputs: Tensor
     outputs: Tensor
-    input_room: Tensor  # as in `Crowding`, and 0 for a frozen row
+    trainable: Tensor
+    input_room: Tensor  # as in `Crowding`
     output_room: Tensor
     path_offsets: Tensor
     path_nodes: Tensor
@@ -51,16 +50,19 @@ class Shape(NamedTuple):
     width: int  # of a table
     columns: int  # the power of two that covers it
     tile: int
+    chunk: int  # context words that share a Skip-gram step
     negatives: int
     hierarchical: bool
     cbow: bool
 
     @classmethod
-    def of(cls, width: int, settings: Settings) -> Self:
+    def of(cls, width: int, chunk: int, settings: Settings) -> Self:
         columns = triton.next_power_of_2(width)
         rows = WIDEST_TILE if settings.hs else triton.next_power_of_2(1 + settings.negative)
         tile = min(rows, WIDEST_TILE, MOST_WARPS * WARP_FLOATS // columns)
-        return cls(width, columns, tile, settings.negative, settings.hs, settings.model == "cbow")
+        return cls(
+            width, columns, tile, chunk, settings.negative, settings.hs, settings.model == "cbow"
+        )
 
     @property
     def warps(self) -> int:
@@ -94,6 +96,11 @@ def _step(
 @triton.jit
 def _rate(room: tl.tensor, rows: tl.tensor, alpha: tl.tensor, crowd: tl.tensor) -> tl.tensor:
     return tl.minimum(alpha, tl.load(room + rows) * (1.0 / crowd))
+
+
+@triton.jit
+def _input_rate(model: Model, word: tl.tensor, alpha: tl.tensor, crowd: tl.tensor) -> tl.tensor:
+    return _rate(model.input_room, word, alpha * tl.load(model.trainable + word), crowd)
 
 
 @triton.jit
@@ -154,16 +161,16 @@ def _score(hidden: tl.tensor, tile: tl.tensor, signs: tl.tensor) -> tuple:
 @triton.jit
 def _skipgram(model: Model, record: Record, alpha: tl.tensor, SHAPE: tl.constexpr) -> tl.tensor:
     length, crowd, loss = record.length, tl.num_programs(0), 0.0
-    for chunk in range(0, length, CHUNK):
+    for chunk in range(0, length, SHAPE.chunk):
         for slot in range(0, _row_count(model, record.target, SHAPE), SHAPE.tile):
             rows, signs = _tile(model, record, slot, SHAPE)
             tile = _read(model.outputs, rows, signs != 0, SHAPE)
             rates = _rate(model.output_room, rows, alpha, crowd) * tl.abs(signs)
             pull = tl.zeros(tile.shape, tl.float32)
-            for at in range(chunk, tl.minimum(chunk + CHUNK, length)):
+            for at in range(chunk, tl.minimum(chunk + SHAPE.chunk, length)):
                 word = _context_word(record, at)
                 hidden = _read(model.inputs, word, True, SHAPE)
-                rate = _rate(model.input_room, word, alpha, crowd)
+                rate = _input_rate(model, word, alpha, crowd)
                 errors, missed = _score(hidden, tile, signs)
                 _step(model.inputs, word, rate, tl.sum(errors * tile, 0, keep_dims=True), SHAPE)
                 pull += errors * hidden
@@ -192,7 +199,7 @@ def _cbow(model: Model, record: Record, alpha: tl.tensor, SHAPE: tl.constexpr) -
     throng = crowd * tl.maximum(length / USUAL_CONTEXT, 1.0)
     for at in range(length):
         word = _context_word(record, at)
-        _step(model.inputs, word, _rate(model.input_room, word, alpha, throng), pull, SHAPE)
+        _step(model.inputs, word, _input_rate(model, word, alpha, throng), pull, SHAPE)
     return loss
 
 

@@ -1,0 +1,20 @@
+"""How many threads a process trains with."""
+
+import os
+
+from w2v_core.records.sampling import mean_context
+from w2v_core.train.dataset import RecordDataset
+
+# Multiply-adds in an epoch's scores: 100,000 tokens with gensim's settings. With less than that
+# for each, threads spend longer merging than they save, and learn a little less than one would.
+LEAST_WORK = 100_000 * 6 * 6 * 100
+TREE_DEPTH = 12  # of an average Huffman path
+
+
+def thread_count(dataset: RecordDataset) -> int:
+    """--workers is for each rank. Without it, the ranks on a machine share its cores."""
+    settings = dataset.settings
+    cores = settings.worker_count // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    scores = mean_context(settings) * (1 + settings.negative + TREE_DEPTH * settings.hs)
+    work = dataset.total_tokens / settings.epochs * scores * settings.vector_size
+    return settings.workers or max(min(cores, int(work / LEAST_WORK)), 1)
