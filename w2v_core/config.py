@@ -257,6 +257,8 @@ def flag(name: str) -> str:
 
 
 def _checked(name: str, value: Any) -> Any:
+    if name not in FIELDS and isinstance(value, dict):
+        raise UserError(f"Settings go at the top level of the file. Remove the [{name}] heading.")
     if name not in FIELDS:
         close = difflib.get_close_matches(name, FIELDS, n=1)
         remedy = f"Did you mean {close[0]}?" if close else "`w2v run --help` lists them."

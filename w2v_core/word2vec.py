@@ -26,6 +26,7 @@ Text = Iterable[Iterable[Hashable]]
 Path = str | os.PathLike[str]
 TrimRule = Callable[[Any, int, int], int]
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
+_UNSAVED = ("wv", "_used_up")  # as attributes
 
 
 class CallbackAny2Vec:
@@ -183,7 +184,7 @@ class Word2Vec:
             "counts": self._counts(),
             "locks": self.wv.vectors_lockf,
         }
-        scalars = {k: v for k, v in vars(self).items() if k not in (*arrays, "wv", "_used_up")}
+        scalars = {k: v for k, v in vars(self).items() if k not in (*arrays, *_UNSAVED)}
         write_archive(path, {"attributes": scalars, "keys": self.wv.index_to_key}, arrays)
 
     @classmethod
@@ -194,6 +195,9 @@ class Word2Vec:
             header["keys"], arrays.pop("vectors"), arrays.pop("counts")
         )
         model.wv.vectors_lockf = arrays.pop("locks")
+        for name in {*header["attributes"], *arrays}:  # a program may have added some of its own
+            if name in _UNSAVED or hasattr(cls, name):
+                raise UserError(f"{path} sets {name}, which no model saves. Save the model again.")
         vars(model).update(header["attributes"], **arrays)
         return model
 

@@ -1,6 +1,7 @@
 """w2v export"""
 
 import argparse
+import logging
 
 from pipelines.cli.flags import add_settings, chosen_settings
 from w2v_core.config import names_of
@@ -11,6 +12,8 @@ from w2v_core.store.run_folder import changing, remember, require_run_folder, se
 from w2v_core.trained import Trained
 from w2v_core.vectors.formats import write_vectors
 from w2v_core.vectors.model_folder import read_about
+
+log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +31,9 @@ def main(args: argparse.Namespace) -> None:
         published = (read_about(output / "model") or {}).get("settings", {})
         as_published = {k: v for k, v in published.items() if k in names_of("export")}
         settings = settings_for(store, as_published | chosen)
-        write_vectors(Trained.load(output).keyed_vectors(settings), args.to)
+        vectors = Trained.load(output).keyed_vectors(settings)
+        write_vectors(vectors, args.to)
+        log.info("export: %s vectors in %s", f"{len(vectors):,}", args.to)
         return
     settings = settings_for(store, chosen)
     with changing(store):

@@ -55,7 +55,7 @@ def open_text(document: Document, settings: Settings) -> tuple[Format | None, Te
     if document.head.startswith(b"PAR1\x15") or (by_suffix is Format.PARQUET and document.head):
         return Format.PARQUET, Text(document, "ascii")
     encoding = None if document.suffix in PAGE_ASSETS else encoding_of(document, settings)
-    text = Text(document, encoding or "ascii")
+    text = Text(document, encoding or "ascii", is_guess=not settings.encoding)
     if encoding is None:
         return None, text
     if not text.head.strip() and len(document.head) < limits.BLOCK_BYTES:

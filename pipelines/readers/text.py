@@ -19,6 +19,9 @@ UNDECODED = "\uffff"
 codecs.register_error("w2v-mark", lambda error: (UNDECODED, getattr(error, "end")))  # noqa: B009
 
 LEGACY = MULTIBYTE + SINGLE_BYTE  # known from statistics alone
+# Eight Chinese characters in UTF-8. No other encoding makes these by chance, but most accept them.
+UTF8_CHINESE = re.compile(rb"[\xe4-\xe9][\x80-\xbf]{2}(?:[\xe4-\xe9][\x80-\xbf]{2}){7,}")
+MOST_UTF8 = 0.005  # of the characters read so far: crawls have a little mojibake
 NULS = re.compile("\0+")
 BYTE_ORDERS = {
     "utf-16": {codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-16-le"},
@@ -40,10 +43,10 @@ def encoding_of(document: Document, settings: Settings) -> str | None:
 class Text:
     """The text of a document, or of one of its ranges. It can be previewed, and then read once."""
 
-    def __init__(self, document: Document, encoding: str) -> None:
-        self.document, self.encoding = document, encoding
+    def __init__(self, document: Document, encoding: str, is_guess: bool = False) -> None:
+        self.document, self.encoding, self._is_guess = document, encoding, is_guess
         self.label = self._origin = document.label
-        self._chars = self._undecoded = 0
+        self._chars = self._undecoded = self._utf8 = 0
         self._range: Iterable[bytes] | None = None
         self._previewed: list[str] = []
         self._rest = self._decode(document.blocks())
@@ -70,7 +73,7 @@ class Text:
     def blocks(self) -> Iterator[str]:
         if self._range is None:
             return chain(self._previewed, self._rest)
-        self._chars = self._undecoded = 0
+        self._chars = self._undecoded = self._utf8 = 0
         return self._decode(self._range)
 
     def notes(self) -> Iterator[Note]:
@@ -90,6 +93,8 @@ class Text:
                 pending_cr = decoder.getstate()[1] & 1
                 decoder = self._decoder()
                 decoder.setstate((b"", pending_cr))
+            if self._is_guess and self.encoding in LEGACY:
+                self._utf8 += sum(map(len, UTF8_CHINESE.findall(data))) // 3
             if block := self._tidy(decoder.decode(data)):
                 yield block
         if block := self._tidy(decoder.decode(b"", final=True)):
@@ -108,6 +113,11 @@ class Text:
             raise UserError(
                 f"{self.label} is not {self.encoding}: {self._undecoded:,} of {self._chars:,} "
                 "characters cannot be decoded. Name its encoding with --encoding."
+            )
+        if self._utf8 > MOST_UTF8 * self._chars:
+            raise UserError(
+                f"{self.label} mixes UTF-8 with {self.encoding}, so either would garble part of "
+                "it. Split it where the encoding changes, or choose one with --encoding."
             )
         if "\0" in block:
             block = NULS.sub(" ", block)

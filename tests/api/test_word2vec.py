@@ -171,3 +171,11 @@ def test_threads_can_go_on_training_with_text_of_rare_words():
         model.train(narrow)
         losses.append(model.get_latest_training_loss())
     assert losses[1] < 2.5 * losses[0]
+
+
+def test_a_saved_file_cannot_replace_a_method(tmp_path):
+    model = Word2Vec(SENTENCES, epochs=1)
+    model.train = "forged"
+    model.save(tmp_path / "model")
+    with pytest.raises(ValueError, match="sets train"):
+        Word2Vec.load(tmp_path / "model")

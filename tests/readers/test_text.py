@@ -143,3 +143,11 @@ def test_json_lines_split_only_between_records(tmp_path):
     path = save(tmp_path / "a.jsonl", "\n".join(lines))
     assert len(units_of(path)) > 10
     assert " ".join(paragraphs(path)) == " ".join(texts)
+
+
+@pytest.mark.parametrize("parts", [("utf-8", *["gbk"] * 9), (*["gbk"] * 9, "utf-8")])
+def test_files_of_two_encodings_joined_end_to_end_are_refused(tmp_path, parts):
+    save(tmp_path / "a.txt", b"".join((TEXT * 50).encode(encoding) for encoding in parts))
+    with pytest.raises(UserError, match=r"a\.txt mixes UTF-8 with gb18030"):
+        paragraphs(tmp_path)
+    assert PROSE[1] in paragraphs(tmp_path, encoding="gbk")
