@@ -33,8 +33,8 @@ def command_line(
     if records == "stored":
         prepared = shutil.copytree(prepared, data.fresh("emitted"))
         drawing = {key: BASELINE[key] for key in ("window", "negative", "ns_exponent", "sample")}
-        timed(W2V, "emit", prepared, "--records", records, *flags(drawing))
-    ours, folder = data.train(prepared, *options, env=env)
+        timed(W2V, "emit", prepared, *flags(drawing))
+    ours, folder = data.train(prepared, *options, "--records", records, env=env)
     _, seconds, theirs = gensim_train(text.sentences, **changes)
     alone = ratio(seconds, training_history(folder)["seconds"])
     qualities = data.quality("en", theirs), data.quality("en", folder)
