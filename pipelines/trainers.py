@@ -39,7 +39,7 @@ def carry_out(
 
 
 class Trainers:
-    """Start these early: they spend two seconds loading torch, which Beam's work can hide."""
+    """Start these early: they spend a second loading torch, which Beam's work can hide."""
 
     def __init__(self, ranks: int) -> None:
         command = [sys.executable, "-P", "-m", "w2v_core.train"]

@@ -1,11 +1,14 @@
 """The vectors that training starts from."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+PIECE = 2**17  # floats, which stay in a core's cache
 
-def initial_vectors(rows: int, size: int, seed: int) -> np.ndarray:
-    """Uniform within ±1/size, as in gensim. Output rows start at zero."""
-    uniform = np.random.default_rng(seed).random((rows, size), np.float32)
-    uniform -= 0.5
-    uniform *= 2 / size
-    return uniform
+
+def initial_vectors(rows: int, size: int, seed: int) -> Iterator[np.ndarray]:
+    """Some rows at a time, uniform within ±1/size, as in gensim. Output rows start at zero."""
+    rng, step = np.random.default_rng(seed), max(PIECE // size, 1)
+    for start in range(0, rows, step):
+        yield (rng.random((min(step, rows - start), size), np.float32) - 0.5) * (2 / size)

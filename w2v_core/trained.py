@@ -1,6 +1,7 @@
 """What training commits, and the vectors that are exported from it. Needs no torch."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.records.vocabulary import Vocabulary
-from w2v_core.store.arrays import from_npy, to_npy
+from w2v_core.store.arrays import Npy, from_npy
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest, PartWriter
 from w2v_core.text.rules import TextRules
@@ -50,9 +51,11 @@ class Trained:
     def commit(self, store: Store) -> None:
         writer = PartWriter(store, "train", self.key)
         writer.write("vocabulary.parquet", self.vocabulary.to_bytes())
-        writer.write("inputs.npy", to_npy(self.inputs))
-        writer.write("outputs.npy", to_npy(self.outputs))
+        tables = {"inputs.npy": Npy(self.inputs), "outputs.npy": Npy(self.outputs)}
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(writer.write, tables, tables.values()))
         writer.write("rules.json", json.dumps(self.rules and self.rules.to_json()).encode())
+        writer.part.files = dict(sorted(writer.part.files.items()))  # whichever finished first
         writer.count({"tokens read": round(self.history["tokens"])})
         about = {"settings": self.settings, "history": self.history, "sources": self.sources}
         Manifest("train", [writer.part], about).commit(store)

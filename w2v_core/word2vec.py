@@ -121,7 +121,8 @@ class Word2Vec:
             self.wv, self.syn1neg = KeyedVectors(self.vector_size), self.syn1neg[:0]
             self.centre = np.zeros_like(self.centre)
         counts = np.append(self._counts(), np.zeros(len(new), np.int64))
-        fresh = initial_vectors(len(new), self.vector_size, self.seed + len(self.wv))
+        pieces = initial_vectors(len(new), self.vector_size, self.seed + len(self.wv))
+        fresh = np.vstack([self.syn1neg[:0], *pieces])
         self.wv.add_vectors(new, fresh)
         self.wv.expandos["count"] = counts + [word_freq.get(w, 0) for w in self.wv.index_to_key]
         if self.negative != 0:
@@ -241,8 +242,10 @@ class Word2Vec:
         self, text: ScannedText, settings: Settings, callbacks: Sequence[Any]
     ) -> tuple[int, int]:
         with collector_paused():
-            from w2v_core.train.in_memory import train_arrays  # torch takes two seconds to load
+            from w2v_core.records.sampler import start_numba
+            from w2v_core.train.in_memory import train_arrays  # torch takes a second to load
 
+            start_numba()
         rows = len(self.wv) if self.negative else 0, len(self.wv) - 1 if self.hs else 0
         if (len(self.syn1neg), len(self.syn1)) != rows:
             raise UserError(

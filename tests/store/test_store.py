@@ -9,6 +9,7 @@ from tests.helpers import flip_a_byte
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store import lock
 from w2v_core.store.archive import read_archive, write_archive
+from w2v_core.store.arrays import Npy
 from w2v_core.store.files import Store, StoredFile, fingerprint
 from w2v_core.store.manifest import Manifest, PartWriter, finished_parts
 
@@ -97,3 +98,12 @@ def test_the_lease_of_a_killed_command_runs_out(bucket, short_leases, monkeypatc
     monkeypatch.setattr(lock, "LEASE_SECONDS", 2.0)
     with lock.locked(store):
         assert list(store.sizes(".leases")) == [".leases/8"]
+
+
+@pytest.mark.parametrize("shape", [(), (0, 3), (5,), (3000, 100)])
+def test_arrays_are_stored_as_numpy_saves_them(tmp_path, shape):
+    array = np.asarray(np.random.default_rng(0).random(shape), np.float32)
+    array = array[:, :70] if array.ndim == 2 else array  # as a table is, without its padding
+    np.save(tmp_path / "expected.npy", array)
+    file = Store(tmp_path).write("a.npy", Npy(array))
+    assert Store(tmp_path).read(file) == (tmp_path / "expected.npy").read_bytes()

@@ -36,6 +36,11 @@ def permutation(key: int, count: int) -> np.ndarray:
     return np.argsort(draws.shuffle_ranks(key, count), kind="stable")
 
 
+def start_numba() -> None:
+    """It takes a third of a second, and makes many objects, to run its first function."""
+    permutation(0, 0)
+
+
 class Sampler:
     def __init__(self, counts: np.ndarray, settings: Settings) -> None:
         self.settings, self.corpus_tokens = settings, int(counts.sum())

@@ -2,6 +2,8 @@
 
 import io
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 from tokenize import TokenError
 
 import numpy as np
@@ -11,17 +13,23 @@ from w2v_core.errors import UserError
 from w2v_core.store.files import Bytes
 
 LONGEST_HEADER = 2**16
+PIECE_BYTES = 2**19  # stays in a core's cache
 
 
-def to_npy(array: np.ndarray) -> memoryview:
-    """As `np.save` would write it, but in one copy, into memory that comes in huge pages."""
-    header = io.BytesIO()
-    described = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
-    npy.write_array_header_1_0(header, described)
-    data = np.empty(header.tell() + array.nbytes, np.uint8)
-    data.data[: header.tell()] = header.getvalue()
-    data[header.tell() :].view(array.dtype).reshape(array.shape)[...] = array
-    return data.data
+@dataclass(frozen=True)
+class Npy:
+    """The bytes that `np.save` would write, in pieces, so that no copy of a table is ever held."""
+
+    array: np.ndarray
+
+    def __iter__(self) -> Iterator[Bytes]:
+        header, rows = io.BytesIO(), np.atleast_1d(self.array)
+        described = {"descr": rows.dtype.str, "fortran_order": False, "shape": self.array.shape}
+        npy.write_array_header_1_0(header, described)
+        yield header.getvalue()
+        step = max(PIECE_BYTES // max(rows[:1].nbytes, 1), 1)
+        for start in range(0, len(rows), step):
+            yield rows[start : start + step].ravel().view(np.uint8).data
 
 
 def view_npy(data: Bytes, source: str) -> np.ndarray:

@@ -20,6 +20,11 @@ from w2v_core.errors import DamagedError, UserError
 FORMAT_VERSION = 1
 PARTIAL = ".partial"  # ends the name of a file that is still being written
 Bytes = bytes | bytearray | memoryview
+Content = Bytes | Iterable[Bytes]  # whole, or in pieces that can be gone through again
+
+
+def _pieces(content: Content) -> Iterable[Bytes]:
+    return [content] if isinstance(content, Bytes) else content
 
 
 def checksum(data: Bytes) -> str:
@@ -38,8 +43,12 @@ class StoredFile:
     checksum: str
 
     @classmethod
-    def of(cls, name: str, data: Bytes) -> Self:
-        return cls(name, memoryview(data).nbytes, checksum(data))
+    def of(cls, name: str, content: Content) -> Self:
+        size, digest = 0, xxhash.xxh3_64()
+        for piece in _pieces(content):
+            size += memoryview(piece).nbytes
+            digest.update(piece)
+        return cls(name, size, digest.hexdigest())
 
 
 def sealed(body: dict[str, Any]) -> bytes:
@@ -72,19 +81,19 @@ class Store:
             raise DamagedError(f"{self.url} refers to {name}, outside itself. Build it again.")
         return posixpath.join(self.root, name)
 
-    def write(self, name: str, data: Bytes, *, durable: bool = False) -> StoredFile:
+    def write(self, name: str, data: Content, *, durable: bool = False) -> StoredFile:
         """Replaces a file atomically. `durable` is for files that no rerun could rebuild."""
         self.write_all({name: data}, durable=durable)
         return StoredFile.of(name, data)
 
-    def write_all(self, files: Mapping[str, Bytes], *, durable: bool = False) -> None:
+    def write_all(self, files: Mapping[str, Content], *, durable: bool = False) -> None:
         """Replaces files in order. On a disk, none is replaced until all have been written."""
-        views = {self.path(name): memoryview(data).cast("B") for name, data in files.items()}
+        paths = {self.path(name): _pieces(content) for name, content in files.items()}
         if self.is_local:
-            _replace_local(views, durable)
+            _replace_local(paths, durable)
         else:  # an object store shows an object only once its upload is complete
-            for path, view in views.items():
-                self.fs.pipe_file(path, bytes(view))
+            for path, pieces in paths.items():
+                self.fs.pipe_file(path, b"".join(pieces))
 
     def read(self, file: StoredFile) -> bytes:
         try:
@@ -141,13 +150,13 @@ class Store:
             list(pool.map(action, names))
 
 
-def _replace_local(files: Mapping[str, memoryview], durable: bool) -> None:
+def _replace_local(files: Mapping[str, Iterable[Bytes]], durable: bool) -> None:
     partials = {path: f"{path}.{uuid.uuid4().hex[:8]}{PARTIAL}" for path in files}
     try:
         for path, partial in partials.items():
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(partial, "wb") as file:
-                file.write(files[path])
+                file.writelines(files[path])
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())

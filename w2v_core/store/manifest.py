@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from w2v_core.errors import DamagedError
-from w2v_core.store.files import Bytes, Store, StoredFile
+from w2v_core.store.files import Content, Store, StoredFile
 
 _HAS_KEY = re.compile(r"[0-9a-f]{24}\.")
 
@@ -71,7 +71,7 @@ class PartWriter:
     def __init__(self, store: Store, stage: str, key: str) -> None:
         self.store, self.stage, self.part = store, stage, Part(key)
 
-    def write(self, suffix: str, data: Bytes) -> None:
+    def write(self, suffix: str, data: Content) -> None:
         self.part.files[suffix] = self.store.write(f"{self.stage}/{self.part.key}.{suffix}", data)
 
     def count(self, counters: Mapping[str, int], prefix: str = "") -> None:

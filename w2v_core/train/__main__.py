@@ -13,11 +13,11 @@ from w2v_core.errors import DAMAGE
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # until training begins, Ctrl-C is the parent's
     from w2v_core.plan import Plan
-    from w2v_core.records.sampler import permutation
+    from w2v_core.records.sampler import start_numba
     from w2v_core.store.files import Store
     from w2v_core.train.job import train_folder
 
-    permutation(0, 0)  # Numba takes a third of a second to run its first function
+    start_numba()
     if line := sys.stdin.readline():
         order = json.loads(line)
         signal.signal(signal.SIGINT, signal.default_int_handler)

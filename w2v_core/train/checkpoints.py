@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from w2v_core.errors import DamagedError
-from w2v_core.store.arrays import from_npy, to_npy
+from w2v_core.store.arrays import Npy, from_npy
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.train.state import State
 
@@ -28,7 +28,7 @@ class Checkpoints:
         slot = f"{FOLDER}/slot{self._next % SLOTS}"
         self._store.remove(f"{slot}.json")
         files = {
-            name: self._store.write(f"{slot}.{name}.npy", to_npy(t.numpy(force=True)), durable=True)
+            name: self._store.write(f"{slot}.{name}.npy", Npy(t.numpy(force=True)), durable=True)
             for name, t in tensors.items()
         }
         manifest = {

@@ -30,8 +30,10 @@ class Tables:
     @classmethod
     def initial(cls, counts: np.ndarray, settings: Settings, device: torch.device) -> "Tables":
         tables = cls.blank(counts, settings, device)
-        start = initial_vectors(len(counts), settings.vector_size, settings.seed)
-        tables.weights()["inputs"].copy_(torch.from_numpy(start))
+        inputs, done = tables.weights()["inputs"], 0
+        for rows in initial_vectors(len(counts), settings.vector_size, settings.seed):
+            inputs[done : done + len(rows)] = torch.from_numpy(rows)
+            done += len(rows)
         return tables
 
     @classmethod

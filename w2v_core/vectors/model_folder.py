@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from w2v_core.errors import DamagedError, UserError
-from w2v_core.store.arrays import to_npy
-from w2v_core.store.files import PARTIAL, Bytes, Store, StoredFile, sealed
+from w2v_core.store.arrays import Npy
+from w2v_core.store.files import PARTIAL, Bytes, Content, Store, StoredFile, sealed
 from w2v_core.store.releases import current_output
 from w2v_core.text.rules import TextRules
 from w2v_core.vectors.formats import arrays
@@ -29,8 +29,8 @@ def check_free_for_model(store: Store) -> None:
 
 def save_model(store: Store, vectors: KeyedVectors, about: dict[str, Any]) -> None:
     """Writes the folder. `about` is any JSON, such as the settings and their fingerprint."""
-    contents: dict[str, Bytes] = {
-        MATRIX: to_npy(vectors.vectors),
+    contents: dict[str, Content] = {
+        MATRIX: Npy(vectors.vectors),
         VOCABULARY: arrays.encode_vocabulary(vectors),
     }
     files = [asdict(StoredFile.of(name, data)) for name, data in contents.items()]

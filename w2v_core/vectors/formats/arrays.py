@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from w2v_core.errors import UserError
-from w2v_core.store.arrays import to_npy, view_npy
+from w2v_core.store.arrays import Npy, view_npy
 from w2v_core.store.files import Bytes, Store
 from w2v_core.vectors.formats.streams import Url, reading, replacing, split_suffix
 from w2v_core.vectors.table import Contents, VectorTable
@@ -17,7 +17,7 @@ def write(url: Url, table: VectorTable) -> None:
     """Writes `NAME.npy` and `NAME.vocab.json`."""
     with replacing(_vocabulary_url(url)) as vocabulary, replacing(url) as matrix:
         vocabulary.write(encode_vocabulary(table))
-        matrix.write(to_npy(table.vectors))
+        matrix.writelines(Npy(table.vectors))
         # The new matrix arrives first, and must never be read with the old keys.
         old = Store(_vocabulary_url(url))
         with suppress(FileNotFoundError):
