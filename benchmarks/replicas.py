@@ -22,7 +22,7 @@ def _speeds(data: Data) -> Iterator[list[Any]]:
         ("two ranks of one thread", {"workers": 1, "nproc": 2}, "one thread", "1.7"),
         (f"{THREADS} threads", {}, "one thread", ""),
         ("`--deterministic`", {"deterministic": True}, f"{THREADS} threads", "0.7"),
-        ("a checkpoint every 5 s", {"checkpoint_every": 5}, f"{THREADS} threads", "0.97"),
+        ("a checkpoint every 2 s", {"checkpoint_every": 2}, f"{THREADS} threads", "0.97"),
     ]
     for name, changes, beside, target in cases:
         _, folder = data.train(data.prepared("en"), *flags(BASELINE | changes))
