@@ -16,7 +16,7 @@ from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.shards import TokenShard
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import Manifest
-from w2v_core.store.run_folder import require_run_folder, settings_for
+from w2v_core.store.run_folder import require_run_folder, require_settings, settings_for
 from w2v_core.store.tables import from_bytes
 
 # Text from a corpus must not steer the terminal, or break the columns.
@@ -55,6 +55,7 @@ def _records(store: Store) -> Iterator[tuple[str, ...]]:
     from w2v_core.records.source import RecordSource  # loads Numba
     from w2v_core.records.stored import StoredRecords
 
+    require_settings(store)
     prepared = PreparedCorpus(store)
     words, counts = prepared.vocabulary.words, prepared.vocabulary.counts
     settings = fit_defaults(settings_for(store, {}), counts)

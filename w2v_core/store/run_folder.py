@@ -55,6 +55,13 @@ def require_run_folder(store: Store) -> None:
         raise UserError(f"{store.url} is not a w2v folder. Make one with `w2v run INPUT -o DIR`.")
 
 
+def require_settings(store: Store) -> None:
+    """Where they are lost, defaults would quietly take their place."""
+    require_run_folder(store)
+    if not store.fs.exists(store.path(MARKER)):
+        raise UserError(f"{store.url}/{MARKER} is missing. It held the settings, so {_REPEAT}")
+
+
 @contextmanager
 def claimed(store: Store) -> Iterator[None]:
     """Makes the folder ours, unless it holds other people's files, and keeps other commands out."""
@@ -79,9 +86,7 @@ def claimed(store: Store) -> Iterator[None]:
 @contextmanager
 def changing(store: Store) -> Iterator[None]:
     """Locks a run folder for a command that lacks the input files, and so cannot rebuild any."""
-    require_run_folder(store)
-    if not store.fs.exists(store.path(MARKER)):  # defaults would quietly replace the settings
-        raise UserError(f"{store.url}/{MARKER} is missing. It held the settings, so {_REPEAT}")
+    require_settings(store)
     with locked(store), _forgetting_mistakes(store):
         try:
             yield

@@ -17,7 +17,7 @@ from w2v_core.records.sampler import Keys, permutation
 from w2v_core.records.source import RecordSource
 from w2v_core.records.stored import StoredRecords
 from w2v_core.store.files import Store
-from w2v_core.store.run_folder import settings_for
+from w2v_core.store.run_folder import require_settings, settings_for
 from w2v_core.train.spans import Span, deal
 
 
@@ -45,6 +45,7 @@ class RecordDataset(RecordSource, IterableDataset[dict[str, torch.Tensor]]):
     def from_folder(cls, folder: str | os.PathLike[str], **chosen: Any) -> Self:
         """The records of a run folder. Keywords override the settings that it was run with."""
         prepared = PreparedCorpus(Store(folder))
+        require_settings(prepared.store)
         settings = fit_defaults(settings_for(prepared.store, chosen), prepared.vocabulary.counts)
         return cls(prepared.corpus(), settings, StoredRecords.for_training(prepared, settings))
 
