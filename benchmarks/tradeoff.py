@@ -61,6 +61,6 @@ def draw(points: list[Point]) -> None:
         axes.set_xticks(ticks := [2, 5, 10, 20, 50, 100, 200], map(str, ticks))
         axes.grid(alpha=0.3)
     panels["skipgram"].set_ylabel("Analogy accuracy, %")
-    panels["skipgram"].legend(loc="lower right")
+    figure.legend(handles=panels["skipgram"].lines, loc="outside lower center", ncols=len(COLOURS))
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "w2v"}):
         figure.savefig(PLOT, metadata={"Date": None, "Creator": None})
