@@ -90,3 +90,12 @@ def test_deterministic_training_survives_kills_bit_for_bit(planted_folder, tmp_p
     assert "resuming" in caplog.text
     assert np.array_equal(*(KeyedVectors.load(f).vectors for f in (planted_folder, undisturbed)))
     assert not list(planted_folder.glob("checkpoints/*"))
+
+
+@pytest.mark.parametrize(("flags", "threads"), [((), 1), (("--workers", 3), 3)])
+def test_a_small_corpus_gets_one_thread_unless_more_are_asked_for(
+    planted_folder, caplog, flags, threads
+):
+    with caplog.at_level(logging.INFO, "w2v_core"):
+        call("train", planted_folder, "--epochs", 1, *flags)
+    assert f"1 x {threads} threads" in caplog.text
