@@ -27,7 +27,7 @@ def _training(data: Data) -> Iterator[list[Any]]:
 
 def _peers(data: Data) -> Iterator[list[Any]]:
     if data.psgnscc:
-        seconds, theirs = psgnscc_train(data.psgnscc, data.text("en").sentences)
+        seconds, theirs = psgnscc_train(data.psgnscc, data.text("en").sentences, 5)
         timing, folder = data.train(data.prepared("en"), *flags(BASELINE))
         times = seconds, timing.seconds, ratio(seconds, timing.seconds, 6)
         qualities = data.quality("en", theirs), data.quality("en", folder)

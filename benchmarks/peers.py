@@ -69,7 +69,7 @@ def _gensim_train(
 
 
 @cache
-def psgnscc_train(program: str, sentences: Path, epochs: int = 5) -> tuple[float, KeyedVectors]:
+def psgnscc_train(program: str, sentences: Path, epochs: int) -> tuple[float, KeyedVectors]:
     """Seconds for the whole process, and the vectors, with the baseline's settings."""
     output = sentences.with_suffix(".bin")
     options = {name: BASELINE[name] for name in ("window", "negative", "sample", "alpha")} | {

@@ -27,6 +27,11 @@ def train_here(plan: Plan, output: Store) -> None:
     train_folder(plan, output)
 
 
+def train_in_ranks(plan: Plan, output: Store) -> None:
+    with Trainers(plan.settings.nproc) as trainers:
+        trainers.train(plan, output)
+
+
 def carry_out(
     plan: Plan, output: Store, train: Callable[[Plan, Store], None], *, leads: bool = True
 ) -> None:

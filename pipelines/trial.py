@@ -9,14 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.readers import Sequences, SourceFile, Texts, plan_units, read_unit
-from pipelines.runners.choose import open_job
 from pipelines.stages.clean import TOKENS
 from pipelines.stages.count import count, rank
 from pipelines.stages.encode import encode
 from pipelines.stages.segment import read_rules, store_rules
 from pipelines.stages.stage import Job
 from pipelines.trainers import Trainers, carry_out
-from pipelines.workflow import emit_records, rebuilding_damage
+from pipelines.workflow import Request, emit_records, rebuilding_damage
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.plan import Plan
@@ -24,7 +23,7 @@ from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.shards import TokenShard
 from w2v_core.store.files import Store, StoredFile, checksum, fingerprint
 from w2v_core.store.manifest import Manifest, PartWriter
-from w2v_core.store.run_folder import claimed, remember
+from w2v_core.store.run_folder import claimed
 from w2v_core.text.rules import TextRules
 from w2v_core.text.tokenize import Tokenizer
 
@@ -55,8 +54,7 @@ def run_trial(
 
     def work() -> None:
         with Trainers(settings.nproc) as trainers:
-            with open_job(store, settings, beam_flags) as job:
-                remember(store, settings)
+            with Request(store, settings, [], list(beam_flags)).job() as job:
                 prepare(job)
                 if settings.records == "stored":
                     emit_records(job)

@@ -15,6 +15,8 @@ _SAMPLES = (3e-4, 5e-4, 1e-3, 3e-3, 1e-2, 3e-2)
 # vocabulary of items, a threshold made for text would throw most of the corpus away.
 _LEAST_KEPT = 0.5
 
+LONGEST_CHUNK = 16  # context words that share a Skip-gram step; more overshoot on the output rows
+
 
 def fit_defaults(settings: Settings, counts: np.ndarray) -> Settings:
     """What records depend on is fitted whatever the model, so that both can share them."""
@@ -43,7 +45,7 @@ def default_alpha(settings: Settings, counts: np.ndarray) -> float:
     if settings.model == "skipgram":
         # A step adds up this many scores. A steady rate diverges at about 0.13 with 36 of them
         # and 0.08 with 176, and this stays at 60% of that.
-        scores = min(mean_context(settings), 16) * (1 + settings.negative)
+        scores = min(mean_context(settings), LONGEST_CHUNK) * (1 + settings.negative)
         return float(min(0.06 if tokens >= SMALL.stop else 0.075, 0.23 * scores**-0.3))
     # Each copy of a word in a CBOW context takes the whole step, so a dominant word overshoots.
     kept = counts * keep_probabilities(counts, settings.sample)

@@ -12,6 +12,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import config, njit, types
 from numba.core import cgutils
@@ -29,7 +30,10 @@ LANES = 16 if "+avx512f" in _target_features() else 8
 REGISTERS = 2 * LANES
 SLOTS = 8  # the most vectors in a row of a block that is summed
 FLOAT_BYTES = 4
+CACHE_LINE = 16  # floats
 COPY_WIDTH = 8
+
+u64 = np.uint64  # as an index, it spares the check for a negative one
 
 # Kernels allocate nothing, so they can do without reference counts.
 KERNEL_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
@@ -145,7 +149,6 @@ def _define_operator(python_operator: Any, instruction: str) -> None:
 
 
 _define_operator(operator.add, "fadd")
-_define_operator(operator.iadd, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")

@@ -7,7 +7,7 @@ from functools import partial
 
 from pipelines.cli.flags import TRAIN, add_settings, chosen_settings
 from pipelines.cli.judging import Judging, add_judging_flags
-from pipelines.trainers import Trainers, carry_out, train_here
+from pipelines.trainers import carry_out, train_here, train_in_ranks
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.plan import Plan
@@ -49,8 +49,4 @@ def _train(store: Store, settings: Settings, leads: bool) -> None:
     plan = Plan.of(PreparedCorpus(store), settings)
     if leads:
         remember(store, settings)
-    if settings.nproc > 1:
-        with Trainers(settings.nproc) as trainers:
-            carry_out(plan, store, trainers.train)
-    else:
-        carry_out(plan, store, train_here, leads=leads)
+    carry_out(plan, store, train_in_ranks if settings.nproc > 1 else train_here, leads=leads)

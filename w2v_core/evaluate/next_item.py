@@ -14,10 +14,8 @@ SHOWN = 10  # recommendations for each sequence
 
 def score_next_item(table: VectorTable, url: str) -> Score:
     """The hit rate, beside that of always showing the most popular items."""
-    sequences, lexicon = (
-        read_sequences(url, table.key_to_index),
-        Lexicon(table, None, ignore_case=False),
-    )
+    sequences = read_sequences(url, table.key_to_index)
+    lexicon = Lexicon(table, None, ignore_case=False)
     ends = lexicon.rows(item for items in sequences for item in items[-2:]).reshape(-1, 2)
     previous, last = ends[(ends != NO_ROW).all(axis=1)].T
     if not len(last) and "," in sequences[0][0]:  # a table, not a poor vocabulary

@@ -8,7 +8,7 @@ import numpy as np
 
 from w2v_core import simd
 from w2v_core.compiling import cached
-from w2v_core.simd import COPY_WIDTH, KERNEL_OPTIONS, copy_ids, holds_id, inlined, opaque
+from w2v_core.simd import COPY_WIDTH, KERNEL_OPTIONS, copy_ids, holds_id, inlined, opaque, u64
 
 BLOCK = 256  # consecutive tokens that shuffling keeps together, so that their rows stay in cache
 # A block's negatives repeat after this many tokens. That is far outside a window, so a word meets
@@ -18,7 +18,6 @@ REDRAWS = 8  # of a negative that equals its target, before any other word will 
 # SplitMix64's constants.
 GAMMA, MIX_1, MIX_2 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 
-u64 = np.uint64
 _compiled = cached(simd.__file__, nogil=True, error_model="numpy")
 
 

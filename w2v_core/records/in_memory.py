@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count, islice
 from typing import Any, Self
 
@@ -80,23 +81,23 @@ class ScannedText:
     def token_count(self) -> int:
         return sum(len(shard.ids) for shard in self.shards)
 
+    @cached_property
+    def counts(self) -> np.ndarray:
+        counts = np.zeros(len(self.words), np.int64)
+        for shard in self.shards:
+            counts += np.bincount(shard.ids, minlength=len(counts))
+        return counts
+
     def frequencies(self) -> dict[Any, int]:
-        counts = _counts(self.shards, len(self.words))
-        return dict(zip(self.words, counts.tolist(), strict=True))
+        return dict(zip(self.words, self.counts.tolist(), strict=True))
 
     def corpus(self, id_of: Mapping[Any, int], counts: np.ndarray) -> Corpus:
         """The text in a vocabulary's ids, without the words that it lacks."""
         new_ids = np.array([id_of.get(word, -1) for word in self.words], np.int32)
         shards = [shard.renumber(new_ids) for shard in self.shards]
-        present = _counts(shards, len(counts))
+        present = np.zeros(len(counts), np.int64)
+        present[new_ids[new_ids >= 0]] = self.counts[new_ids >= 0]
         return Corpus(counts, [len(shard.ids) for shard in shards], shards.__getitem__, present)
-
-
-def _counts(shards: list[Sentences], words: int) -> np.ndarray:
-    counts = np.zeros(words, np.int64)
-    for shard in shards:
-        counts += np.bincount(shard.ids, minlength=words)
-    return counts
 
 
 def _batches(sentences: Iterable[Iterable[Hashable]]) -> Iterator[tuple[list[Hashable], list[int]]]:

@@ -81,6 +81,10 @@ class RecordDataset(RecordSource, IterableDataset[dict[str, torch.Tensor]]):
     def total_tokens(self) -> float:
         return sum(self.epoch_batches) * self.batch_tokens
 
+    @property
+    def epoch_tokens(self) -> float:
+        return self.total_tokens / self.settings.epochs
+
     def _batches_taken(self, epoch: int) -> np.ndarray:
         if self._shares is None:
             return self.batch_counts

@@ -10,9 +10,8 @@ import torch
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.initial import initial_vectors
+from w2v_core.simd import CACHE_LINE
 from w2v_core.train.huffman import NO_PATHS, Paths, huffman_paths
-
-ROW_ALIGNMENT = 16  # floats: one cache line
 
 Rows = dict[str, torch.Tensor]  # the first rows of each of `Tables.blocks`, or a copy of them
 
@@ -41,7 +40,7 @@ class Tables:
         words, size = len(counts), settings.vector_size
         word_rows = words if settings.negative else 0
         output_rows = word_rows + (words - 1 if settings.hs else 0)
-        width = -(-size // ROW_ALIGNMENT) * ROW_ALIGNMENT
+        width = -(-size // CACHE_LINE) * CACHE_LINE
         require_memory(words + output_rows, width, device)
         inputs, outputs = zeros(words, width, device), zeros(output_rows, width, device)
         paths = huffman_paths(counts, word_rows) if settings.hs else NO_PATHS

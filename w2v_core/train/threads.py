@@ -16,5 +16,5 @@ def thread_count(dataset: RecordDataset) -> int:
     settings = dataset.settings
     cores = settings.worker_count // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     scores = mean_context(settings) * (1 + settings.negative + TREE_DEPTH * settings.hs)
-    work = dataset.total_tokens / settings.epochs * scores * settings.vector_size
+    work = dataset.epoch_tokens * scores * settings.vector_size
     return settings.workers or max(min(cores, int(work / LEAST_WORK)), 1)

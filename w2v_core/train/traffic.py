@@ -8,13 +8,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from w2v_core.defaults import LONGEST_CHUNK
 from w2v_core.records.batch import Records
 from w2v_core.records.sampler import Draw
 from w2v_core.records.sampling import keep_probabilities, mean_context, noise_probabilities
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.huffman import Paths
 
-LONGEST_CHUNK = 16  # context words that share a Skip-gram step; more overshoot on the output rows
 REPEAT_BUDGET = 0.25  # learning rate times scores, for one input row in one such step
 CBOW_BUDGET = 0.2  # learning rate times the copies of a word in a context
 SAMPLED_SHARDS, SAMPLED_WORDS = 8, 20_000  # of context, from each

@@ -35,6 +35,8 @@ class CpuEngine(Engine):
             slowed=self.tables.trainable is not None,
         )
         self._kernel = compile_kernel(self._shape)
+        self._chunk = self.traffic.chunk(self.settings.alpha)
+        self._longest_path = int(np.diff(tables.paths.offsets).max(initial=0))
 
     def learn(self, draw: Draw | StoredDraw, batches: range, alpha: float) -> Loss:
         return self._learner(self.tables.blocks())(draw, batches, alpha)
@@ -44,7 +46,7 @@ class CpuEngine(Engine):
             count, owned = self._threads, len(self.tables.inputs)
         else:
             count = min(self._threads, MOST_REPLICAS)
-            tokens = int(self.dataset.total_tokens / self.settings.epochs)
+            tokens = int(self.dataset.epoch_tokens)
             owned = min(max(tokens // TOKENS_PER_OWNED_ROW, FEWEST_OWNED), MOST_OWNED)
         first = {name: block[:owned] for name, block in self.tables.blocks().items()}
         copies = ({name: copied(rows) for name, rows in first.items()} for _ in range(count - 1))
@@ -54,8 +56,7 @@ class CpuEngine(Engine):
 
     def _learner(self, own: Rows) -> Learner:
         """For one thread, which trains the rows in `own` there, and the others in the tables."""
-        longest_path = int(np.diff(self.tables.paths.offsets).max(initial=0))
-        model, workspace = self._model(own), Workspace.allocate(self._shape, longest_path)
+        model, workspace = self._model(own), Workspace.allocate(self._shape, self._longest_path)
 
         def learn(draw: Draw | StoredDraw, batches: range, alpha: float, _: Rows = own) -> Loss:
             """Holds on to `own`, of which `model` has only the addresses."""
@@ -79,5 +80,5 @@ class CpuEngine(Engine):
             table("nodes", first_row=len(blocks["outputs"])),
             np.zeros(0, np.float32) if trainable is None else trainable.numpy(),
             self.tables.paths,
-            self.traffic.chunk(self.settings.alpha),
+            self._chunk,
         )

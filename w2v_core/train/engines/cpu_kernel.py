@@ -15,11 +15,11 @@ import numpy as np
 
 from w2v_core import simd
 from w2v_core.compiling import cached
+from w2v_core.defaults import LONGEST_CHUNK
 from w2v_core.records.batch import Records
-from w2v_core.simd import LANES, inlined
+from w2v_core.simd import CACHE_LINE, LANES, inlined, u64
 from w2v_core.train.engines import cpu_cbow, cpu_skipgram
 from w2v_core.train.engines.cpu_layout import (
-    CACHE_LINE,
     SIDES,
     Blocks,
     Model,
@@ -28,10 +28,8 @@ from w2v_core.train.engines.cpu_layout import (
     Table,
     Workspace,
     address,
-    u64,
 )
 from w2v_core.train.engines.cpu_loss import new_tally, summed
-from w2v_core.train.traffic import LONGEST_CHUNK
 
 OUTPUTS_AHEAD, INPUTS_AHEAD = 2, 10  # records. A word enters the context before it is the target.
 COLD_NODES = 6  # at the end of a path; those nearer the root stay in cache

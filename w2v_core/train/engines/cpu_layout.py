@@ -9,16 +9,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from w2v_core.simd import FLOAT_BYTES, LANES, REGISTERS, SLOTS, inlined
+from w2v_core.defaults import LONGEST_CHUNK
+from w2v_core.simd import CACHE_LINE, FLOAT_BYTES, LANES, REGISTERS, SLOTS, inlined
 from w2v_core.train.huffman import Paths
-from w2v_core.train.traffic import LONGEST_CHUNK
 
 SIDES = 2  # steps that are under way at once
-CACHE_LINE = 16  # floats
 WIDEST_TILE = SLOTS if REGISTERS == 32 else 6  # a tile and its gradient take a register a row
 
 Counted = tuple[int, ...]  # 0, 1, 2...: Numba keeps a tuple's length in its type, and no number
-u64 = np.uint64  # as an index, it spares the check for a negative one
 
 
 class Shape(NamedTuple):
@@ -71,7 +69,7 @@ class Model(NamedTuple):
     inputs: Table
     outputs: Table
     nodes: Table
-    trainable: np.ndarray  # those shares
+    trainable: np.ndarray  # each input row's share of its steps, if any are slowed
     paths: Paths
     chunk: int  # context words that share a Skip-gram step
 

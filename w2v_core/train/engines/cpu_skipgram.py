@@ -7,7 +7,8 @@ context passes by, so that each output row is written once for all of it.
 import numpy as np
 
 from w2v_core import simd
-from w2v_core.simd import LANES, SLOTS, inlined, load, load_block, opaque, splat, store
+from w2v_core.defaults import LONGEST_CHUNK
+from w2v_core.simd import LANES, SLOTS, inlined, load, load_block, opaque, splat, store, u64
 from w2v_core.train.engines.cpu_layout import (
     Blocks,
     Counted,
@@ -16,10 +17,8 @@ from w2v_core.train.engines.cpu_layout import (
     Step,
     Workspace,
     address,
-    u64,
 )
 from w2v_core.train.engines.cpu_loss import Tally, weigh, with_room
-from w2v_core.train.traffic import LONGEST_CHUNK
 
 WORDS = tuple(range(LANES // SLOTS))  # whose scores fill a vector
 
