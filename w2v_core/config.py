@@ -5,12 +5,12 @@ Flags, config files, fingerprints and the Python interface are all derived from 
 
 import difflib
 import math
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, Self
 
 from w2v_core.errors import UserError
+from w2v_core.machine import default_workers
 
 SESSION_WINDOW = 0  # the `window` that spans a whole sequence
 OPENCC_PROFILES = ("none", "t2s", "tw2s", "tw2sp", "hk2s")
@@ -208,8 +208,7 @@ class Settings:
 
     @property
     def worker_count(self) -> int:
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-        return self.workers or len(cores) or os.cpu_count() or 1
+        return self.workers or default_workers()
 
     def _check_combinations(self) -> None:
         kinds = [
