@@ -15,6 +15,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from pipelines.stages.versions import versioned
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store, StoredFile
@@ -61,6 +62,7 @@ class Job:
         about: dict[str, Any],
     ) -> Manifest:
         """Builds one part from each (key, task), leaving out the keys that are finished."""
+        tasks = [(versioned(stage, key), task) for key, task in tasks]
 
         def flow(missing: set[str]) -> Flow:
             inputs = [(key, task) for key, task in dict(tasks).items() if key in missing]
@@ -79,6 +81,7 @@ class Job:
     ) -> Manifest:
         """Routes rows from `inputs` through `steps`. The last builds one part a partition."""
         scatter, *regroups, gather = steps
+        key = versioned(stage, key)
         flow = Flow(
             inputs,
             [
