@@ -5,28 +5,40 @@ Chinese among them, and the rules for dropping a token run once for each distinc
 """
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import regex
 
 from w2v_core.records.shards import Sentences, TokenShard
+from w2v_core.text.alphabet import HAN, LETTER
+from w2v_core.text.arrow_text import equal, is_in, matches, to_arrow
 from w2v_core.text.clean import Cleaner
 from w2v_core.text.dictionary import longest_match, parse_entries, parse_stop_words
+from w2v_core.text.jieba_words import mixed_entries
 from w2v_core.text.normalize import Normalizer
+from w2v_core.text.numbered_names import join_numbered_names
 from w2v_core.text.rules import TextRules
 from w2v_core.text.segmenters import SEGMENTERS
 
-_HAN = "[\u4e00-\u9fff\u3400-\u4dbf\uf900-\ufaff\U00020000-\U000323af\u3007]"
-_LETTER = rf"[a-z[[\p{{L}}\p{{M}}\p{{N}}]--{_HAN}]]"  # or digit, of any other script
-_WORD = rf"{_LETTER}++(?:(?:['’_]|(?<=\d)[.,](?=\d)){_LETTER}++)*+"
+_DIGIT_SEPARATOR = r"(?<=\d)(?:\.(?=\d)|,(?=\d{3}(?!\d)))"  # 3.5 and 1,000, but not the list 13,14
+# A hyphen or a full stop cuts a word, except before a model number, as in covid-19 and h.264.
+_MODEL_NUMBER = (
+    rf"[-.](?<=[a-zA-Z]-|(?<!{LETTER})[a-zA-Z]\.)\d{{1,3}}+(?!{LETTER}|%|{_DIGIT_SEPARATOR})"
+)
+_WORD = rf"{LETTER}++(?:(?:['’_]|{_DIGIT_SEPARATOR}){LETTER}++)*+(?:{_MODEL_NUMBER})?"
+# Only a shortcut: most pieces are one of these, which are much quicker to match.
+_USUAL_PIECE = "[a-z]++(?=[ ,\\n])|[\u4e00-\u9fff]++(?=[,。、\\n])|[,.。、\\n]"
 _ACRONYM = r"[a-zA-Z]\.(?:[a-zA-Z]\.)+"
-_PIECE = regex.compile(rf"{_HAN}++|{_ACRONYM}|{_WORD}|[\S\n]", regex.V1)
+_WORD_EDGE = f"(?:(?<!{LETTER})|(?!{LETTER}))"
+# One Latin word and some Chinese, as in a股 and 江南style: all that jieba can weigh as one word.
+_HYBRID = regex.compile(rf"(?=.*{HAN})({HAN}*)([a-zA-Z\d]+)({HAN}*)")
 
 _ABBREVIATION = r"\b(?i:\p{Latin}|mrs?|ms|dr|prof|st|jr|sr|vs|mt|inc|ltd|co|fig|vol)\."
 _SENTENCE_END = regex.compile(
-    rf"[。！？；!?;.](?:(?<!\.)|(?!{_LETTER})(?<!{_ABBREVIATION}))[。！？!?.”’\"')）」』]*",
+    rf"[\p{{Sentence_Terminal}}；;](?:(?<!\.)|(?!{LETTER})(?<!{_ABBREVIATION}))"
+    r"[\p{Sentence_Terminal}”’\"')）」』]*",
     regex.V1,
 )
 
@@ -37,14 +49,21 @@ class Tokenizer:
         self._clean = Cleaner(rules.settings)
         normalize = Normalizer(rules.settings)
         terms = parse_entries(rules.user_dict, normalize)
-        chinese = {term: n for term, n in terms.items() if regex.fullmatch(f"{_HAN}+", term)}
-        self._segment = SEGMENTERS[rules.settings.segmenter](chinese)
+        chinese = {term: n for term, n in terms.items() if regex.fullmatch(f"{HAN}+", term)}
         # Chinese terms compete with the segmenter's own words. The others it would shatter, so
         # they are taken out first, wherever that does not cut into a word.
         mixed = sorted(term for term, n in terms.items() if term not in chinese and n != 0)
-        edge = f"(?:(?<!{_LETTER})|(?!{_LETTER}))"
-        self._term = mixed and regex.compile(f"{edge}({longest_match(mixed)}){edge}", regex.V1)
-        self._terms = pa.array(mixed, pa.string())
+        self._term = mixed and regex.compile(
+            f"{_WORD_EDGE}({longest_match(mixed)}){_WORD_EDGE}", regex.V1
+        )
+        # jieba spells its own mixed words in capitals, so they are given to it again, normalised.
+        known = {normalize(word): n for word, n in mixed_entries().items()}
+        known = {word: n for word, n in known.items() if word not in terms}
+        hybrids = {word: n for word, n in known.items() if _HYBRID.fullmatch(word)}
+        symbolic = sorted(known.keys() - hybrids.keys())
+        self._segment = SEGMENTERS[rules.settings.segmenter](hybrids | chinese)
+        self._piece = _piece_pattern(hybrids, symbolic)
+        self._terms = pa.array(mixed + symbolic, pa.string())
         self._stop_words = pa.array(parse_stop_words(rules.stop_words, normalize), pa.string())
 
     def sentences(self, raw_text: str) -> list[list[str]]:
@@ -54,8 +73,9 @@ class Tokenizer:
 
     def tokenize(self, text: str) -> tuple[TokenShard, Counter[str]]:
         """Tokenises clean paragraphs, one a line. Also counts the dropped tokens by reason."""
-        words, ids = self._cut_chinese(_to_arrow(self._pieces(text + "\n")))
-        is_end = _mask(pc.equal(words, "\n"))
+        words, ids = self._cut_chinese(to_arrow(self._pieces(text + "\n")))
+        words, ids = join_numbered_names(words, ids)
+        is_end = equal(words, "\n")
         sentences = Sentences(ids, np.append(0, np.flatnonzero(is_end[ids]) + 1))
         counts = np.bincount(ids, minlength=len(words))
         kept, dropped = ~is_end, Counter[str]()
@@ -73,17 +93,17 @@ class Tokenizer:
                 continue
             if self._settings.split_sentences:
                 span = _SENTENCE_END.sub("\\g<0>\n", span, concurrent=False)
-            pieces += _PIECE.findall(span, concurrent=False)  # or it frees the GIL for each match
+            pieces += self._piece.findall(span, concurrent=False)  # or each match frees the GIL
         return pieces
 
     def _cut_chinese(self, pieces: pa.Array) -> tuple[pa.Array, np.ndarray]:
         """Replaces each run of Chinese with its words. Returns distinct tokens and their ids."""
         encoded = pieces.dictionary_encode()
         distinct = encoded.dictionary
-        is_run = _mask(pc.match_substring_regex(distinct, f"^{_HAN}+$"))
+        is_run = matches(distinct, HAN) & ~is_in(distinct, self._terms)
         runs = "\n".join([*distinct.filter(is_run).to_pylist(), ""])
-        cut = _to_arrow(self._segment(runs))
-        ends_run = _mask(pc.equal(cut, "\n"))
+        cut = to_arrow(self._segment(runs))
+        ends_run = equal(cut, "\n")
 
         # Spell each distinct piece as a list of tokens: a run as its words, any other as itself.
         tokens = pa.concat_arrays([cut.filter(~ends_run), distinct.filter(~is_run)])
@@ -96,22 +116,22 @@ class Tokenizer:
         return tokens.dictionary, ids.to_numpy()
 
     def _unwanted(self, words: pa.Array) -> dict[str, np.ndarray]:
-        unwanted = {"stop word": _mask(pc.is_in(words, self._stop_words))}
-        is_free = ~_mask(pc.is_in(words, self._terms))
+        unwanted = {"stop word": is_in(words, self._stop_words)}
+        is_free = ~is_in(words, self._terms)
         if self._settings.drop_symbols:
-            unwanted["symbol"] = is_free & ~_mask(
-                pc.match_substring_regex(words, rf"[\pL\pN]|{_HAN}")
-            )
+            unwanted["symbol"] = is_free & ~matches(words, rf"[\pL\pN]|{HAN}")
         if self._settings.drop_numbers:
             number = r"^[\p{Nd}\p{No}][\p{Nd}\p{No}.,_']*$"
-            unwanted["number"] = is_free & _mask(pc.match_substring_regex(words, number))
+            unwanted["number"] = is_free & matches(words, number)
         return unwanted
 
 
-def _to_arrow(tokens: list[str]) -> pa.Array:
-    """Three times as fast as `pa.array`, which encodes each string apart. No token has a tab."""
-    return pc.split_pattern(pa.array(["\t".join(tokens)]), "\t").flatten()[: len(tokens)]
-
-
-def _mask(flags: pa.Array) -> np.ndarray:
-    return np.asarray(flags.to_numpy(zero_copy_only=False))
+def _piece_pattern(hybrids: Iterable[str], symbolic: Iterable[str]) -> regex.Pattern[str]:
+    """A hybrid's Latin part joins the run of Chinese beside it, and the segmenter then decides."""
+    parts = [_HYBRID.fullmatch(word).groups() for word in hybrids]
+    leading = longest_match(latin + after for before, latin, after in parts if not before)
+    trailing = "|".join(f"(?<={before}){latin}" for before, latin, _ in parts if before)
+    start = f"(?={LETTER}++{HAN})(?={leading}){LETTER}++"
+    run = f"(?:{HAN}++(?:(?:{trailing})(?!{LETTER}))?|{start})++"
+    whole = longest_match(symbolic) + _WORD_EDGE
+    return regex.compile(rf" ?({_USUAL_PIECE}|{run}|{whole}|{_ACRONYM}|{_WORD}|[\S\n])", regex.V1)
