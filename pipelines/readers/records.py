@@ -17,6 +17,7 @@ from pipelines.readers.fields import (
 )
 from pipelines.readers.lines import texts_of
 from pipelines.readers.pieces import DAMAGED, Note, Piece, Sequences, SetAside
+from pipelines.readers.scripts import Scripts
 from w2v_core.config import Settings
 
 SAMPLE_RECORDS = 500
@@ -30,6 +31,7 @@ class Selection:
     def __init__(self, sample: Sample, label: str, settings: Settings) -> None:
         self.settings = settings
         self.notes: list[Note] = []
+        self._scripts = Scripts(settings)
         self.written_lists = {name for name, values in sample.items() if _are_written(values)}
         sample = {
             name: list(map(_parse_list, values)) if name in self.written_lists else values
@@ -65,7 +67,11 @@ class Selection:
             else:
                 prose.append(values)
         rows = zip(numbers, *prose, strict=True)
-        records = ((row[0], text) for row in rows for text in _strings(row[1:]))
+        records = []
+        for number, *cells in rows:
+            records += [(number, self._scripts.out_of_record(text)) for text in _strings(cells)]
+            if self._scripts.found:
+                yield from self._scripts.set_aside(f"{source} {number}")
         yield from texts_of(source, records, self.settings.pretokenized)
 
 

@@ -1,3 +1,5 @@
+from importlib.metadata import distribution
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -29,7 +31,17 @@ def spelt(text, **options):
         ("if a<b and c>d then", "if a b and c d then"),
         ("见http://a.cn/b?c=1，再见 www.b.org mail x.y@z.com now", "见 再见 mail now"),
         ("see https://a.org/b. Next", "see | next"),
-        ("zero\u200bwidth\x00 soft\u00adhyphen\ttab", "zerowidth softhyphen tab"),
+        ("zero\u200bwidth\x00 soft\u00adhyphen\ttab", "zero width softhyphen tab"),
+        ("北\u200b京\u200b欢迎 a\x01b ខ្ញុំ\u200bទៅ", "北京 欢迎 a b ខ្ញុំ ទៅ"),
+        ("中国人⺠在⻓江边⻅⾯，坐⻋去⻄安吃⻥。", "中国 人民 在 长江 边 见面 坐车去 西安 吃 鱼"),
+        ("İzmir ve I\u0307ZMİR ve izmir", "izmir ve izmir ve izmir"),
+        ("मैं जाता हूँ। वह आता है॥ ठीक", "मैं जाता हूँ | वह आता है | ठीक"),
+        ("هل أنت؟ نعم۔ ሰላም። Բարեւ։ ok", "هل أنت | نعم | ሰላም | բարեւ | ok"),
+        (f"a<SCRIPT src='x'>{'var b;' * 20_000}</script >c<style>d</style>", "a c"),
+        ("the <script> tag and <!-- stay", "the tag and | stay"),
+        ("COVID-19 and the F-16, well-known in 1990-91", "covid-19 and the f-16 well known in"),
+        ("H.264 on DDR3,1333 for 1,000km", "h.264 on ddr3 for 1,000km"),
+        ("c++11, C# or AT&T; abc++ at&ts", "c++ c# or at&t | abc at ts"),
         ("cafÃ© donâ€™t 锟斤拷 \ufffd ok", "café don't ok"),
         ("ＡＢＣ　ｄｅｆ", "abc def"),
         ("Mr. J. Smith of the U.S. paid 3.50. Why? So", "mr j smith of the u.s. paid | why | so"),
@@ -37,6 +49,7 @@ def spelt(text, **options):
         ("Привет नमस्ते cafe\u0301", "привет नमस्ते café"),
         ("!!! 123 ---", ""),
     ],
+    ids=lambda text: text[:30],
 )
 def test_default_rules(raw, expected):
     assert spelt(raw) == expected
@@ -48,7 +61,7 @@ def test_default_rules(raw, expected):
         ("strip_html", "<div>x</div>", "x", "div x div"),
         ("strip_urls", "x http://y", "x", "x http y"),
         ("strip_emails", "x a@b.cc", "x", "x a b cc"),
-        ("strip_controls", "a\u200bb", "ab", "a b"),
+        ("strip_controls", "a\u00adb", "ab", "a b"),
         ("strip_mojibake", "cafÃ©", "café", "cafã"),
         ("fold_width", "ａb", "ab", "ａb"),
         ("fold_case", "Ab", "ab", "Ab"),
@@ -154,3 +167,48 @@ def test_segmenters_stop_words_and_conversion():
     assert spelt("我爱北京 The end", stop_words=["我", "THE"]) == "爱 北京 end"
     assert spelt("漢語軟體", opencc="t2s") == "汉语 软体"
     assert spelt("漢語軟體", opencc="tw2sp") == "汉语 软件"
+
+
+@pytest.mark.parametrize("segmenter", SEGMENTERS)
+@pytest.mark.parametrize("fold_case", [True, False])
+def test_every_mixed_word_of_jiebas_dictionary_stays_whole(segmenter, fold_case):
+    lines = distribution("jieba").locate_file("jieba/dict.txt").read_text("utf-8").splitlines()
+    words = [word for line in lines if min(word := line.split()[0]) < "\u3400"]
+    assert len(words) > 70
+    cut = tokenizer(segmenter=segmenter, fold_case=fold_case).sentences
+    spellings = [word.lower() if fold_case else word for word in words]
+    assert cut("\n".join(words)) == [[word] for word in spellings]
+    sentences = cut("\n".join(f"他说{word}很好" for word in words))
+    assert [w for w, tokens in zip(spellings, sentences, strict=True) if w not in tokens] == []
+
+
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [
+        ("今天A股大涨，他穿着T恤去做B超", "今天 a股 大涨 他 穿着 t恤 去 做 b超"),
+        ("我学过C++、C#和C语言", "我学过 c++ c# 和 c语言"),
+        ("USB超级快，扩大SUV产能，扩大S码", "usb 超级 快 扩大 suv 产能 扩大 s 码"),
+        ("小米13和小米 14手机，双11大促", "小米13 和 小米14 手机 双11 大促"),
+        ("歼-20战机和波音737，荣耀90发布", "歼-20 战机 和 波音737 荣耀90 发布"),
+        ("苹果iPhone 15 Pro和Mate 60手机", "苹果 iphone15 pro 和 mate60 手机"),
+        ("小米13元，学生300人，利润13%", "小米 元 学生 人 利润"),
+        ("售价199，增长了13，北京2008奥运会", "售价 增长 了 北京 奥运会"),
+        ("about 15 or 20 people\n中文", "about or people | 中文"),
+    ],
+)
+def test_names_keep_their_letters_and_numbers_and_quantities_go(raw, expected):
+    assert spelt(raw) == expected
+
+
+def test_a_dictionary_can_take_out_a_mixed_word():
+    assert spelt("A股和C++", user_dict=["A股 0", "C++ 0"]) == "a 股 和 c"
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["<!--", "<script>", "<style ", "&lt;script ", "\u0301\u0316", "\u0f73", "\uff9e\u0316", "<a "],
+)
+def test_no_run_of_markup_or_marks_hangs(unit):
+    """In quadratic time, each of these would take many minutes."""
+    sentences = tokenizer(segmenter="char").sentences(f"start {unit * 300_000} end")
+    assert (sentences[0][0], sentences[-1][-1]) == ("start", "end")

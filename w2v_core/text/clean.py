@@ -9,6 +9,7 @@ import re
 from collections import Counter
 
 from w2v_core.config import Settings
+from w2v_core.text.hidden import strip_hidden
 from w2v_core.text.normalize import Normalizer, Rule
 
 # Crawls escape twice, and lose the semicolon or the ampersand of the commonest entities.
@@ -17,7 +18,6 @@ _ENTITY = re.compile(
     r"|(?<![a-z])(nbsp);?",
     re.IGNORECASE,
 )
-_HIDDEN = re.compile(r"<(script|style)\b[^<>]*>.{0,50000}?</\1>|<!--.{0,50000}?-->", re.IGNORECASE)
 # Attributes need an equals sign, which tells a tag from `a<b and c>d`.
 _TAG = re.compile(r"</?([a-z][\w:-]*)(?:\s[^<>=]*=[^<>]*)?\s*/?>|<!doctype[^<>]*>", re.I | re.ASCII)
 _INLINE_TAGS = frozenset({"b", "i", "u", "em", "strong", "font", "mark", "wbr"})
@@ -44,7 +44,7 @@ def strip_html(text: str) -> str:
     if "&" in text or "nbsp" in text:
         text = _ENTITY.sub(_decode_entity, text)
     if "<" in text:
-        text = _TAG.sub(_replace_tag, _HIDDEN.sub(" ", text))
+        text = _TAG.sub(_replace_tag, strip_hidden(text))
     return text
 
 

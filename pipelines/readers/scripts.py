@@ -1,0 +1,68 @@
+"""Sets aside the scripts, style sheets and comments that cutting text into lines would hide from
+the cleaner, which sees one line at a time."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from pipelines.readers import limits
+from pipelines.readers.pieces import SetAside
+from w2v_core.config import Settings
+from w2v_core.text.hidden import OPENING, Tag, hidden_spans
+
+SCRIPT = "script, style or comment"
+LONGEST_IN_LINES = 4 * limits.MB  # characters that wait for a closing tag
+_LINE_END = re.compile(r"[ \t]*(?:\n|\Z|<|&lt;)")
+
+
+class Scripts:
+    def __init__(self, settings: Settings) -> None:
+        self._is_on = settings.is_raw_text and settings.strip_html
+        self.found: list[str] = []
+
+    def set_aside(self, place: str) -> Iterator[SetAside]:
+        """What was taken out since the last call."""
+        found, self.found = self.found, []
+        return (SetAside(place, SCRIPT, text) for text in found)
+
+    def out_of_record(self, text: str) -> str:
+        is_one_piece = len(text) <= limits.PIECE_CHARS and "\n" not in text and "\r" not in text
+        return self._cut(text, hidden_spans(text)) if self._is_on and not is_one_piece else text
+
+    def out_of_lines(self, stretches: Iterable[str]) -> Iterator[str]:
+        """For a file in which nothing says where a page ends. Lines keep their numbers."""
+        pending = ""
+        for stretch in stretches:
+            pending += stretch
+            spans = list(hidden_spans(pending, _is_laid_out_as_markup)) if self._is_on else []
+            if all(closing for _, closing in spans) or len(pending) > LONGEST_IN_LINES:
+                yield self._cut(pending, spans)
+                pending = ""
+        if pending:
+            yield self._cut(pending, spans)
+
+    def _cut(self, text: str, spans: Iterable[tuple[Tag, Tag | None]]) -> str:
+        shown, position = [], 0
+        for opening, closing in spans:
+            if closing:
+                self.found.append(hidden := text[opening.start() : closing.end()])
+                shown += [text[position : opening.start()], " " + "\n" * hidden.count("\n")]
+                position = closing.end()
+        return "".join([*shown, text[position:]])
+
+
+def _is_laid_out_as_markup(opening: Tag, closing: Tag | None) -> bool:
+    """A manual may name `<script>` on one page and `</script>` on the next, amid its sentences."""
+    text, is_in_long_line = opening.string, not opening.string.endswith("\n")
+    if closing is None:
+        return is_in_long_line or _borders_a_line(opening)
+    if text.find("\n", opening.end(), closing.start()) < 0:
+        return True
+    again = OPENING.search(text, opening.end(), closing.start())
+    is_reopened = again and again[1] == opening[1] and _borders_a_line(again)
+    return _borders_a_line(opening) and _borders_a_line(closing) and not is_reopened
+
+
+def _borders_a_line(tag: Tag) -> bool:
+    """Or another tag."""
+    before = tag.string[max(tag.start() - 80, 0) : tag.start()].rstrip(" \t")
+    return before[-1:] in ("", "\n", ">") or bool(_LINE_END.match(tag.string, tag.end()))

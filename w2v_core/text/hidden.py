@@ -1,0 +1,42 @@
+"""Finds what a browser would not show: scripts, style sheets and comments."""
+
+import re
+from collections.abc import Callable, Iterator
+
+# Feeds and JSON fields often hold their HTML escaped, once or twice.
+_LT, _GT = "[<&](?:(?<=<)|(?<=&)(?:amp;)?lt;)", "(?:>|&(?:amp;)?gt;)"
+OPENING = re.compile(rf"{_LT}(?:(?ai:(script|style))(?:\s(?:(?!{_LT})[^>])*?)?{_GT}|!--)")
+_CLOSINGS = {
+    "script": re.compile(rf"{_LT}/(?ai:script)\s*{_GT}"),
+    "style": re.compile(rf"{_LT}/(?ai:style)\s*{_GT}"),
+    "": re.compile(f"--{_GT}"),
+}
+
+Tag = re.Match[str]
+
+
+def hidden_spans(
+    text: str, is_markup: Callable[[Tag, Tag | None], bool] = lambda _, closing: bool(closing)
+) -> Iterator[tuple[Tag, Tag | None]]:
+    """Each opening tag that `is_markup` accepts, with its closing tag if it has one.
+
+    By default, what is never closed is left as text, since prose mentions `<script>` too.
+    """
+    position = 0
+    closings: dict[str, Tag | None] = {}  # the next of each kind, so that no search is repeated
+    while opening := OPENING.search(text, position):
+        kind, position = (opening[1] or "").lower(), opening.end()
+        closing = closings.get(kind)
+        if kind not in closings or (closing and closing.start() < position):
+            closing = closings[kind] = _CLOSINGS[kind].search(text, position)
+        if is_markup(opening, closing):
+            yield opening, closing
+            position = (closing or opening).end()
+
+
+def strip_hidden(text: str) -> str:
+    shown, position = [], 0
+    for opening, closing in hidden_spans(text):
+        shown.append(text[position : opening.start()])
+        position = (closing or opening).end()
+    return " ".join([*shown, text[position:]])
