@@ -3,13 +3,10 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 
-import pyarrow as pa
-
 from pipelines.stages.clean import DROPPED, TEXT
-from pipelines.stages.dedup import ORIGINALS, ROW_BITS, ROWS
+from pipelines.stages.dedup.listing import removed
 from w2v_core.defaults import fit_defaults
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
@@ -77,34 +74,8 @@ def _dropped(store: Store) -> Iterator[tuple[str, ...]]:
         for record in from_bytes(store.read(file)).to_pylist():
             yield record["reason"], record["place"], record["text"]
     texts = cleaned.files(TEXT)
-    if not texts or len((copies := _committed(store, "dedup")).parts) != len(texts):
-        return
-
-    @lru_cache(maxsize=64)
-    def paragraphs(shard: int) -> pa.Table:
-        return from_bytes(store.read(texts[shard]))
-
-    @lru_cache(maxsize=256)
-    def originals(shard: int) -> dict[int, dict[str, int]]:
-        files = copies.parts[shard].files
-        if not files:
-            return {}
-        rows = from_bytes(store.read(files[ROWS]))["row"].to_pylist()
-        return dict(zip(rows, from_bytes(store.read(files[ORIGINALS])).to_pylist(), strict=True))
-
-    def survivor(shard: int, row: int) -> tuple[int, int]:
-        while found := originals(shard).get(row):  # an original may be a copy itself
-            shard, row = divmod(found["original"], 1 << ROW_BITS)
-        return shard, row
-
-    def show(shard: int, row: int) -> tuple[str, str]:
-        (paragraph,) = paragraphs(shard).slice(row, 1).to_pylist()
-        return f"{paragraph['source']} {paragraph['number']}", paragraph["text"]
-
-    for shard in range(len(texts)):
-        for row, found in originals(shard).items():
-            reason = "exact copy" if found["exact"] else "near copy"
-            yield reason, *show(shard, row), *show(*survivor(shard, row))
+    if texts and len((verdicts := _committed(store, "dedup")).parts) == len(texts):
+        yield from removed(store, texts, verdicts)
 
 
 def _committed(store: Store, stage: str) -> Manifest:

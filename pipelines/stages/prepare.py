@@ -4,7 +4,7 @@ from pipelines.arrivals import remember_units
 from pipelines.readers import Unit
 from pipelines.stages.clean import TEXT, TOKENS, clean
 from pipelines.stages.count import count, rank
-from pipelines.stages.dedup import deduplicate
+from pipelines.stages.dedup.stage import deduplicate
 from pipelines.stages.encode import encode
 from pipelines.stages.events import sessions
 from pipelines.stages.segment import read_rules, segment, store_rules

@@ -3,10 +3,8 @@
 import json
 from functools import lru_cache, partial
 
-import numpy as np
-
 from pipelines.stages.clean import TOKENS
-from pipelines.stages.dedup import ROWS
+from pipelines.stages.dedup.verdicts import CUTS, ROWS, without_repeats
 from pipelines.stages.stage import Job
 from w2v_core.config import Settings
 from w2v_core.records.corpus import load_rules
@@ -16,6 +14,8 @@ from w2v_core.store.tables import from_bytes
 from w2v_core.text.decoding import read_text
 from w2v_core.text.rules import TextRules
 from w2v_core.text.tokenize import Tokenizer
+
+Inputs = tuple[StoredFile, StoredFile | None, StoredFile | None]  # text, dropped rows, cuts
 
 
 def read_rules(settings: Settings) -> TextRules:
@@ -33,28 +33,22 @@ def store_rules(store: Store, rules: TextRules) -> StoredFile:
 
 
 def segment(job: Job, texts: list[StoredFile], copies: Manifest, rules: StoredFile) -> Manifest:
-    drops = [part.files.get(ROWS) for part in copies.parts] or [None] * len(texts)
-    tasks = [
-        (fingerprint(text.checksum, drop and drop.checksum, rules.checksum), (text, drop))
-        for text, drop in zip(texts, drops, strict=True)
-    ]
+    verdicts = [part.files for part in copies.parts] or [{}] * len(texts)
+    inputs = [(text, v.get(ROWS), v.get(CUTS)) for text, v in zip(texts, verdicts, strict=True)]
+    tasks = [(fingerprint([f and f.checksum for f in (*i, rules)]), i) for i in inputs]
     about = {"settings": job.settings.of_stages("segment")}
     return job.map("segment", partial(_segment_shard, rules), tasks, about)
 
 
-def _segment_shard(
-    rules: StoredFile, writer: PartWriter, files: tuple[StoredFile, StoredFile | None]
-) -> None:
-    text, drop = files
-    paragraphs = from_bytes(writer.store.read(text))["text"]
-    kept = np.ones(len(paragraphs), bool)
-    if drop:
-        kept[from_bytes(writer.store.read(drop))["row"].to_numpy()] = False
+def _segment_shard(rules: StoredFile, writer: PartWriter, files: Inputs) -> None:
+    text, *verdicts = files
+    dropped_rows, cuts = (file and from_bytes(writer.store.read(file)) for file in verdicts)
+    paragraphs = without_repeats(from_bytes(writer.store.read(text))["text"], dropped_rows, cuts)
     tokenizer = _tokenizer(writer.store.url, rules)
-    shard, dropped = tokenizer.tokenize("\n".join(paragraphs.filter(kept).to_pylist()))
+    shard, dropped = tokenizer.tokenize("\n".join(filter(None, paragraphs)))
     writer.write(TOKENS, shard.to_bytes())
-    writer.count({"paragraphs read": kept.sum(), "sentences kept": len(shard.sentences)})
-    writer.count({"tokens kept": len(shard.sentences.ids)})
+    writer.count({"paragraphs read": len(paragraphs) - paragraphs.count("")})
+    writer.count({"sentences kept": len(shard.sentences), "tokens kept": len(shard.sentences.ids)})
     writer.count(dropped, "dropped: ")
 
 

@@ -26,7 +26,7 @@ Task = TypeVar("Task")
 
 Routed = Iterator[tuple[int, pa.Table]]  # rows, with the partition that they go to
 Scatter = Callable[[Any], Routed]
-Regroup = Callable[[pa.Table], Routed]
+Regroup = Callable[[int, pa.Table], Routed]  # takes a partition's number and rows
 Gather = Callable[[PartWriter, pa.Table | None], None]
 
 
@@ -82,15 +82,8 @@ class Job:
         """Routes rows from `inputs` through `steps`. The last builds one part a partition."""
         scatter, *regroups, gather = steps
         key = versioned(stage, key)
-        flow = Flow(
-            inputs,
-            [
-                scatter,
-                *(partial(_regroup, step) for step in regroups),
-                partial(_gather_part, self.store, stage, key, gather),
-            ],
-            partitions,
-        )
+        finish = partial(_gather_part, self.store, stage, key, gather)
+        flow = Flow(inputs, [scatter, *regroups, finish], partitions)
         keys = [_partition_key(key, partition) for partition in range(partitions)]
         return self._complete(stage, keys, lambda _: flow, about)
 
@@ -151,10 +144,6 @@ def _build_part(
     writer = PartWriter(store, stage, work[0])
     build(writer, work[1])
     writer.finish()
-
-
-def _regroup(step: Regroup, _partition: int, rows: pa.Table) -> Routed:
-    return step(rows)
 
 
 def _gather_part(

@@ -82,7 +82,7 @@ def _by_target(
         yield from route(edges, partition_of(edges["target"], partitions))
 
 
-def _number_targets(partitions: int, edges: pa.Table) -> Routed:
+def _number_targets(partitions: int, _partition: int, edges: pa.Table) -> Routed:
     """Replaces each target by its id, and sends the edge on to its source's partition."""
     names, partition = _sorted_names(edges["target"]), partition_of(edges["target"][:1], partitions)
     edges = edges.drop_null()

@@ -2,16 +2,17 @@
 
 Changing 2% of a text's characters spoils a tenth of its 5-character shingles, which leaves a
 Jaccard similarity J of 0.82. Such a pair shares one of 10 bands of 4 hashes with probability
-1 - (1 - J^4)^10 = 99.8%. It is then verified on a sketch that keeps one bit of each of 128 hashes.
-Each bit differs with probability (1 - J) / 2: 11.5 ± 3.2 bits for that pair, and 58 ± 6 for
-unrelated paragraphs. A limit of 22 bits stands for J = 0.66.
+1 - (1 - J^4)^10 = 99.8%. A sketch that keeps one bit of each of 64 hashes then says whether the
+texts are worth comparing. Each bit differs with probability (1 - J) / 2: 5.8 ± 2.3 bits for that
+pair, and 29 ± 4 for unrelated paragraphs. A limit of 16 bits stands for J = 0.5.
 """
 
 import numpy as np
-from numba import njit
+
+from w2v_core.compiling import cached
 
 SHINGLE = 5
-HASHES = 128
+HASHES = 64
 BANDS, BAND_ROWS = 10, 4
 SHORTEST = 100  # characters. In less, one changed word can change the meaning: 好评, 差评.
 
@@ -36,11 +37,11 @@ def signatures(texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     for row in range(BAND_ROWS):
         keys = (keys ^ minima[:, row * BANDS : (row + 1) * BANDS]) * _ODD
         keys ^= keys >> 32
-    sketches = np.packbits(np.bitwise_count(minima) & 1, axis=1).view(np.uint64)
+    sketches = np.packbits(np.bitwise_count(minima) & 1, axis=1).view(np.uint64)[:, 0]
     return long[varied], keys, sketches
 
 
-@njit(nogil=True, cache=True)
+@cached(nogil=True)
 def _minima(characters: np.ndarray, lengths: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
     minima = np.full((len(lengths), HASHES), 2**32 - 1, np.uint32)
     start = 0

@@ -1,0 +1,32 @@
+"""A shard of paragraphs as one run of bytes, and how places and passages are measured."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from w2v_core.store.files import Store, StoredFile
+from w2v_core.store.tables import from_bytes
+
+# About 20 words of English or of Chinese. Shorter repeats are the ordinary phrases of a language.
+SHORTEST_PASSAGE = 120  # bytes
+ANCHOR = 48  # bytes; rare enough that two texts seldom share one by chance
+
+# An address is a shard's number and then a byte within it, so earlier text has a smaller one.
+PLACE_BITS = 32
+PLACE = (1 << PLACE_BITS) - 1
+
+
+class TextShard:
+    """Paragraph `i` is `data[offsets[i]:offsets[i + 1]]`, in UTF-8 and with a closing newline."""
+
+    def __init__(self, store: Store, file: StoredFile) -> None:
+        self.paragraphs = from_bytes(store.read(file))["text"].combine_chunks()
+        _, offsets, data = pc.binary_join_element_wise(self.paragraphs, "", "\n").buffers()
+        self.offsets = np.frombuffer(offsets, np.int32, len(self.paragraphs) + 1).astype(np.int64)
+        self.data: bytes = data[: self.offsets[-1]].to_pybytes()
+
+    def rows_at(self, places: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.offsets, places, side="right") - 1
+
+    def span_of(self, row: int) -> slice:
+        """Where a paragraph is, without its newline."""
+        return slice(self.offsets[row], self.offsets[row + 1] - 1)
