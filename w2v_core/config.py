@@ -24,6 +24,7 @@ class Condition(NamedTuple):
 
 
 RAW_TEXT = Condition(lambda s: s.is_raw_text, "raw text, not tokens, events or edges")
+NOT_ROWS = Condition(lambda s: not (s.item_field or s.source_field), "tables of text or tokens")
 EVENTS = Condition(lambda s: bool(s.item_field), "event logs, with --item-field")
 EDGES = Condition(lambda s: bool(s.source_field), "edge lists, with --source-field")
 AUTOGRAD = Condition(lambda s: s.engine == "autograd", "--engine autograd")
@@ -57,6 +58,10 @@ class Settings:
     encoding: str = setting("read", "", "encoding of the input; detected for each file if unset")
     text_field: str = setting("read", "", "column, or dotted JSON path, that holds the text")
     pretokenized: bool = setting("read", False, "a sequence a line, split on whitespace, as it is")
+    lists: str = setting(
+        "read", "auto", "what a column's lists hold: texts to cut, or tokens to keep",
+        choices=("auto", "text", "tokens"), needs=NOT_ROWS,
+    )  # fmt: skip
     user_field: str = setting("read", "", "column of an event log that says who", needs=EVENTS)
     item_field: str = setting("read", "", "column of an event log that holds the item")
     time_field: str = setting("read", "", "column of an event log that says when", needs=EVENTS)

@@ -7,15 +7,14 @@ from typing import Any
 
 from pipelines.readers.fields import (
     NO_TEXT,
-    SENTENCE_WORDS,
     Sample,
     choose_text_field,
-    count_words,
     find_field,
     has_id_columns,
     named_fields,
 )
 from pipelines.readers.lines import texts_of
+from pipelines.readers.lists import are_tokens
 from pipelines.readers.pieces import DAMAGED, Note, Piece, Sequences, SetAside
 from pipelines.readers.scripts import Scripts
 from w2v_core.config import Settings
@@ -44,7 +43,14 @@ class Selection:
             self.fields = [field]
             hint = f" To add {others[0]}, give --text-field {others[0]},{field}." if others else ""
             self.notes.append(Note(f"Reading column {field} of {label}.{hint}"))
-        self.token_fields = {name for name in self.fields if _are_tokens(sample[name])}
+        self.token_fields = {
+            name for name in self.fields if are_tokens(sample[name], f"{name} of {label}", settings)
+        }
+        self.notes += [
+            Note(f"Each item in {name} of {label} is one token. For texts, give --lists text.")
+            for name in sorted(self.token_fields)
+            if settings.lists == "auto"
+        ]
         self.row_maker = None
         if has_id_columns(settings):
             from pipelines.readers.rows import RowMaker
@@ -105,15 +111,6 @@ def _token_lists(value: list[Any]) -> Iterator[list[Any]]:
             yield from _token_lists(inner if isinstance(inner, list) else [inner])
     else:
         yield value
-
-
-def _are_tokens(values: list[Any]) -> bool:
-    """Whether a field holds lists of tokens, not strings or lists of sentences."""
-    lists = [value for value in values if isinstance(value, list)]
-    items = [str(item) for tokens in lists[:100] for item in tokens[:20]]
-    sentences = sum(count_words(item) >= SENTENCE_WORDS for item in items)
-    strings = sum(isinstance(value, str) and value not in NO_TEXT for value in values)
-    return len(lists) > strings and sentences < 0.5 * len(items)
 
 
 def _are_written(values: list[Any]) -> bool:

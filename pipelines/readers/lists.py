@@ -1,0 +1,51 @@
+"""Whether a field's lists hold texts, such as the turns of a dialogue, or tokens and ids."""
+
+import re
+from typing import Any
+
+from pipelines.readers.fields import HAN, NO_TEXT, SENTENCE_WORDS, count_words
+from w2v_core.config import Settings
+from w2v_core.errors import UserError
+
+PHRASE_WORDS = 2.5  # four Chinese characters; most words have one or two
+# What speech has and names seldom do: an ending, a pronoun or a particle, or spaces in Chinese.
+SPEECH = re.compile(
+    r"[.!?。！？…~]$|[，,] ?\D|[你我您他她咱吗呢吧啊呀嘛哦啦么]|了$|[\u3400-\u9fff] [\u3400-\u9fff]"
+    r"|\b(?:[Ii] [a-z]|(?:you|your|we|me|it|is|are|not|don't|what|how|please|thanks)\b)"
+)
+SPEECH_SHARE = 0.25
+
+
+def are_tokens(values: list[Any], field: str, settings: Settings) -> bool:
+    """Judges from a sample. `field` names the field and its file, for a message."""
+    lists = [value for value in values if isinstance(value, list)]
+    strings = sum(isinstance(value, str) and value not in NO_TEXT for value in values)
+    items = [str(item) for tokens in lists for item in tokens[:20] if item is not None]
+    if len(lists) <= strings or not items or settings.lists == "text":
+        return False
+    if settings.lists == "tokens":
+        return True
+
+    distinct = list(dict.fromkeys(items))
+    phrases = [item for item in distinct if _is_phrase(item)]
+    if sum(map(len, phrases)) < sum(map(len, distinct)) / 2:
+        return True
+    is_spoken = sum(bool(SPEECH.search(item)) for item in phrases) >= SPEECH_SHARE * len(phrases)
+    if is_spoken or sum(count_words(item) >= SENTENCE_WORDS for item in items) >= len(items) / 2:
+        return False
+    is_named = sum(item[0].isupper() for item in phrases) > len(phrases) / 2
+    if is_named or len(distinct) <= len(items) / 2 or settings.pretokenized:  # ids recur
+        return True
+    raise UserError(
+        f"The lists in {field} hold phrases such as {phrases[0][:40]!r}, which may be texts or the "
+        "names of items. Give --lists text to cut them into words, or --lists tokens to keep each."
+    )
+
+
+def _is_phrase(item: str) -> bool:
+    words = count_words(item)
+    return (
+        words >= PHRASE_WORDS
+        or (words > 1 and " " in item.strip())
+        or (bool(HAN.search(item)) and len(item) > 1 and bool(SPEECH.search(item)))
+    )
