@@ -1,5 +1,6 @@
 """What readers yield."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -16,6 +17,13 @@ TOTAL_ROW = "total row"
 MISSING_VALUE = "missing value"
 OUTSIDE_MAIN_TEXT = "outside the main text"
 CODE_BLOCK = "code block"
+
+_PLACE_IN_FILE = re.compile(r"(?: from byte \d+,)? (?:line|row|record|paragraph)(?: \d+)?$")
+
+
+def file_of(place: str) -> str:
+    """The file or archive member of a `Texts.source` or a `SetAside.place`."""
+    return _PLACE_IN_FILE.sub("", place)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Reads each work unit into shards: of clean paragraphs, or of sequences or rows as they are."""
 
 import logging
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -9,10 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.readers import Note, Rows, Sequences, SetAside, Texts, Unit, read_unit
+from pipelines.readers.pieces import HIDDEN, file_of
 from pipelines.stages.stage import Job
 from w2v_core.config import Settings
 from w2v_core.records.shards import TokenShard
 from w2v_core.store.files import fingerprint
+from w2v_core.store.losses import READ, worth_keeping
 from w2v_core.store.manifest import Manifest, PartWriter
 from w2v_core.store.tables import to_bytes
 from w2v_core.text.clean import Cleaner
@@ -24,6 +28,7 @@ TEXT, TOKENS, ROWS, DROPPED = "text.arrow", "tokens.arrow", "rows.arrow", "dropp
 SHARD_BYTES = 6 << 20  # above a unit's usual size, so that most units make one shard
 SHOWN_CHARACTERS = 500  # of a dropped record
 NOTES_SHOWN = 10
+NEVER_INPUT = {HIDDEN}  # leaving these out loses nothing
 
 
 def clean(job: Job, units: list[Unit], depends_on: dict[str, Any]) -> Manifest:
@@ -58,6 +63,7 @@ def _clean_unit(settings: Settings, writer: PartWriter, unit: Unit) -> None:
         if shards.pending_bytes >= SHARD_BYTES:
             shards.flush()
     shards.flush()
+    writer.part.tallies = worth_keeping(shards.tallies)
 
 
 class _ShardWriter:
@@ -68,6 +74,7 @@ class _ShardWriter:
         self._rows: list[pa.Table] = []
         self._dropped: list[dict[str, str]] = []
         self.pending_bytes = 0
+        self.tallies: dict[str, Counter[str]] = defaultdict(Counter)
 
     def add_paragraphs(self, texts: Texts) -> None:
         numbers, kept = [], []
@@ -76,7 +83,9 @@ class _ShardWriter:
                 numbers.append(number)
                 kept.append(paragraph)
             elif raw.strip():
-                self.drop(SetAside(f"{texts.source} {number}", "emptied by cleaning", raw))
+                self._list(SetAside(f"{texts.source} {number}", "emptied by cleaning", raw))
+        self.tally(texts.source, {READ: sum(map(len, texts.texts)), **self._clean.removed})
+        self._clean.removed.clear()
         source = pa.DictionaryArray.from_arrays(np.zeros(len(kept), np.int32), [texts.source])
         columns = [source, pa.array(numbers, pa.int64()), pa.array(kept, pa.string())]
         self._paragraphs.append(pa.table(columns, ["source", "number", "text"]))
@@ -93,7 +102,15 @@ class _ShardWriter:
         self._writer.count({"records read": len(rows), "rows kept": len(rows)})
         self.pending_bytes += rows.nbytes
 
+    def tally(self, place: str, characters: Mapping[str, int]) -> None:
+        self.tallies[file_of(place)].update(characters)
+
     def drop(self, record: SetAside) -> None:
+        self._list(record)
+        if record.reason not in NEVER_INPUT:
+            self.tally(record.place, dict.fromkeys((READ, record.reason), len(record.text) or 1))
+
+    def _list(self, record: SetAside) -> None:
         text = record.text[:SHOWN_CHARACTERS].encode(errors="replace").decode()
         self._dropped.append({"place": record.place, "reason": record.reason, "text": text})
         self._writer.count({"records read": 1, f"dropped: {record.reason}": 1})

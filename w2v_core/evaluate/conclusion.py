@@ -9,6 +9,7 @@ from w2v_core.evaluate.benchmarks import Benchmark, evaluate
 from w2v_core.evaluate.diagnosis import Finding, diagnose, diagnose_stability
 from w2v_core.evaluate.evidence import Evidence
 from w2v_core.evaluate.experiments import STABILITY, Experiment, ExperimentLog
+from w2v_core.evaluate.lost_text import diagnose_losses
 from w2v_core.evaluate.score import Score
 from w2v_core.plan import Plan
 from w2v_core.store.files import Store, fingerprint
@@ -48,9 +49,10 @@ def examine(corpus: Store, output: Store, trial: bool = False) -> tuple[Experime
     if logged := ExperimentLog(corpus).find(id):
         return logged, True
     seen = Evidence.of(output, manifest, Settings(**model["settings"]), _mean_length(corpus))
+    findings = diagnose_losses(corpus) + diagnose(seen, trial)
     fresh = Experiment(
         id, _place(corpus, output), model["settings"], seen.words, seen.tokens,
-        diagnose(seen, trial), seen.epoch_losses, seconds, neighbours=seen.neighbours,
+        findings, seen.epoch_losses, seconds, neighbours=seen.neighbours,
     )  # fmt: skip
     return fresh, False
 

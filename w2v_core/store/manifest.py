@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from w2v_core.errors import DamagedError
 from w2v_core.store.files import Content, Store, StoredFile
+from w2v_core.store.losses import Tallies
 
 _HAS_KEY = re.compile(r"[0-9a-f]{24}\.")
 
@@ -24,15 +25,19 @@ class Part:
     files: dict[str, StoredFile] = field(default_factory=dict)  # by suffix
     counters: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    tallies: Tallies = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         files = {suffix: asdict(file) for suffix, file in self.files.items()}
-        return {"key": self.key, "files": files, "counters": +self.counters, "notes": self.notes}
+        body = {"key": self.key, "files": files, "counters": +self.counters, "notes": self.notes}
+        return body | {"tallies": self.tallies} if self.tallies else body
 
     @classmethod
     def from_json(cls, body: dict[str, Any]) -> Self:
         files = {suffix: StoredFile(**file) for suffix, file in body["files"].items()}
-        return cls(body["key"], files, Counter(body["counters"]), body["notes"])
+        return cls(
+            body["key"], files, Counter(body["counters"]), body["notes"], body.get("tallies", {})
+        )
 
 
 @dataclass

@@ -65,7 +65,7 @@ def strip_emails(text: str) -> str:
 
 
 class Cleaner:
-    """Applies the rules that are switched on, and counts the paragraphs that each one changed."""
+    """Applies the rules that are switched on, and counts what each one changed."""
 
     def __init__(self, settings: Settings) -> None:
         self._normalize = Normalizer(settings)
@@ -76,6 +76,7 @@ class Cleaner:
             if getattr(settings, rule.__name__)
         ]
         self.changed: Counter[str] = Counter()
+        self.removed: Counter[str] = Counter()  # characters
 
     def __call__(self, paragraph: str) -> str:
         # Normalising would destroy the evidence of mojibake, but uncovers full-width markup.
@@ -87,5 +88,6 @@ class Cleaner:
         for rule in rules:
             if (result := rule(text)) != text:
                 self.changed[rule.__name__] += 1
+                self.removed[rule.__name__] += len(text) - len(result)
                 text = result
         return text

@@ -4,8 +4,7 @@ Text is handled megabytes at a time: one pattern finds the pieces, one segmenter
 Chinese among them, and the rules for dropping a token run once for each distinct token.
 """
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -68,21 +67,27 @@ class Tokenizer:
 
     def sentences(self, raw_text: str) -> list[list[str]]:
         """Cleans and tokenises `raw_text` as the pipeline does."""
-        shard, _ = self.tokenize("\n".join(map(self._clean, raw_text.splitlines())))
+        shard, _ = self.tokenize(["\n".join(map(self._clean, raw_text.splitlines()))])
         return shard.to_lists()
 
-    def tokenize(self, text: str) -> tuple[TokenShard, Counter[str]]:
-        """Tokenises clean paragraphs, one a line. Also counts the dropped tokens by reason."""
-        words, ids = self._cut_chinese(to_arrow(self._pieces(text + "\n")))
-        words, ids = join_numbered_names(words, ids)
-        is_end = equal(words, "\n")
-        sentences = Sentences(ids, np.append(0, np.flatnonzero(is_end[ids]) + 1))
-        counts = np.bincount(ids, minlength=len(words))
-        kept, dropped = ~is_end, Counter[str]()
-        for reason, unwanted in self._unwanted(words).items():
-            dropped[reason] = int(counts[kept & unwanted].sum())
-            kept &= ~unwanted
-        return TokenShard(words, sentences).keep(kept & (counts > 0)), dropped
+    def tokenize(self, documents: Sequence[str]) -> tuple[TokenShard, dict[str, np.ndarray]]:
+        """Tokenises texts of clean paragraphs, one a line.
+
+        Also counts each text's tokens, by the setting that dropped them or under "kept".
+        """
+        text = "".join(f"{document}\n\f\n" for document in documents)  # clean text has no \f
+        words, ids = join_numbered_names(*self._cut_chinese(to_arrow(self._pieces(text))))
+        ends_sentence, ends_document = equal(words, "\n"), equal(words, "\f")
+        sentences = Sentences(ids, np.append(0, np.flatnonzero(ends_sentence[ids]) + 1))
+        starts = np.append(0, np.flatnonzero(ends_document[ids])[:-1] + 1)
+
+        kept, fates = ~ends_sentence & ~ends_document, {}
+        for rule, unwanted in self._unwanted(words).items():
+            fates[rule], kept = kept & unwanted, kept & ~unwanted
+        fates["kept"] = kept
+        counts = {f: np.add.reduceat(m[ids], starts, dtype=np.int64) for f, m in fates.items()}
+        occurs = np.bincount(ids, minlength=len(words)) > 0
+        return TokenShard(words, sentences).keep(kept & occurs), counts
 
     def _pieces(self, text: str) -> list[str]:
         """Terms, runs of Chinese, words, single symbols, and a newline after each sentence."""
@@ -116,14 +121,14 @@ class Tokenizer:
         return tokens.dictionary, ids.to_numpy()
 
     def _unwanted(self, words: pa.Array) -> dict[str, np.ndarray]:
-        unwanted = {"stop word": is_in(words, self._stop_words)}
-        is_free = ~is_in(words, self._terms)
-        if self._settings.drop_symbols:
-            unwanted["symbol"] = is_free & ~matches(words, rf"[\pL\pN]|{HAN}")
-        if self._settings.drop_numbers:
-            number = r"^[\p{Nd}\p{No}][\p{Nd}\p{No}.,_']*$"
-            unwanted["number"] = is_free & matches(words, number)
-        return unwanted
+        settings, is_free = self._settings, ~is_in(words, self._terms)
+        is_symbol = is_free & ~matches(words, rf"[\pL\pN]|{HAN}")
+        is_number = is_free & matches(words, r"^[\p{Nd}\p{No}][\p{Nd}\p{No}.,_']*$")
+        return {
+            "stop_words": is_in(words, self._stop_words),
+            "drop_symbols": is_symbol & settings.drop_symbols,
+            "drop_numbers": is_number & settings.drop_numbers,
+        }
 
 
 def _piece_pattern(hybrids: Iterable[str], symbolic: Iterable[str]) -> regex.Pattern[str]:
@@ -134,4 +139,4 @@ def _piece_pattern(hybrids: Iterable[str], symbolic: Iterable[str]) -> regex.Pat
     start = f"(?={LETTER}++{HAN})(?={leading}){LETTER}++"
     run = f"(?:{HAN}++(?:(?:{trailing})(?!{LETTER}))?|{start})++"
     whole = longest_match(symbolic) + _WORD_EDGE
-    return regex.compile(rf" ?({_USUAL_PIECE}|{run}|{whole}|{_ACRONYM}|{_WORD}|[\S\n])", regex.V1)
+    return regex.compile(rf" ?({_USUAL_PIECE}|{run}|{whole}|{_ACRONYM}|{_WORD}|[\S\n\f])", regex.V1)
