@@ -5,12 +5,14 @@ Flags, config files, fingerprints and the Python interface are all derived from 
 
 import difflib
 import math
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, Self
 
 from w2v_core.errors import UserError
 from w2v_core.machine import default_workers
+from w2v_core.urls import public_values
 
 SESSION_WINDOW = 0  # the `window` that spans a whole sequence
 OPENCC_PROFILES = ("none", "t2s", "tw2s", "tw2sp", "hk2s")
@@ -175,8 +177,12 @@ class Settings:
 
     @classmethod
     def of(cls, chosen: Mapping[str, Any], remembered: Mapping[str, Any] | None = None) -> Self:
-        """Lays `chosen` over `remembered` over the defaults, and checks the result."""
-        values = {k: _checked(k, v) for k, v in {**(remembered or {}), **chosen}.items()}
+        """Lays `chosen` over `remembered` over the defaults, and checks the result.
+
+        Choosing None returns a setting to its default.
+        """
+        layered = {**(remembered or {}), **chosen}
+        values = {k: _checked(k, v) for k, v in layered.items() if v is not None}
         settings = cls(**values, given=frozenset(values))
         if settings.hs:
             settings = settings.with_defaults(negative=0, vectors="input")
@@ -198,14 +204,15 @@ class Settings:
         return replace(self, **{k: v for k, v in defaults.items() if k not in self.given})
 
     def of_stages(self, *stages: str) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in names_of(*stages)}
+        """The values as they are stored and compared: URLs are without their secrets."""
+        return public_values({name: getattr(self, name) for name in names_of(*stages)})
 
     def to_remember(self) -> dict[str, Any]:
         """A gate that is opened for one release must close again for the next."""
         gate = ("max_drift", "max_score_drop")
         opened = {name for name in gate if getattr(self, name) > FIELDS[name].default}
         lasting = self.given - opened - {*names_of("run")}
-        return {name: getattr(self, name) for name in sorted(lasting)}
+        return public_values({name: getattr(self, name) for name in sorted(lasting)})
 
     @property
     def is_raw_text(self) -> bool:
@@ -258,6 +265,16 @@ def names_of(*stages: str) -> list[str]:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def as_flags(values: Mapping[str, Any]) -> str:
+    """The settings as one would type them."""
+    return " ".join(
+        flag(name if value else f"no_{name}")
+        if isinstance(value, bool)
+        else f"{flag(name)} {shlex.quote(str(value))}"
+        for name, value in values.items()
+    )
 
 
 def _checked(name: str, value: Any) -> Any:

@@ -9,7 +9,7 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn, TextIO
 
 from w2v_core.errors import (
     MISTAKE,
@@ -19,6 +19,7 @@ from w2v_core.errors import (
     UserError,
     is_storage_failure,
 )
+from w2v_core.urls import masked
 
 _REMEDIES = {
     errno.ENOSPC: "Free some space, or use --records live",
@@ -28,9 +29,24 @@ _REMEDIES = {
 }
 
 
+class _Masking:
+    """A stream that shows no URL's secret, whether we write to it, a library or a traceback."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream, self._urls = stream, [word for word in sys.argv if "://" in word]
+
+    def write(self, text: str) -> int:
+        self._stream.write(masked(text, self._urls))
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 def run_program(body: Callable[[], None], damage_status: int = MISTAKE) -> NoReturn:
     # Importing torch or Beam makes a million objects, which the collector would scan many times.
     gc.set_threshold(200_000)
+    sys.stderr = _Masking(sys.stderr)
     handler = logging.StreamHandler(sys.stderr)
     for package in ("w2v_core", "pipelines"):
         logger = logging.getLogger(package)
@@ -65,7 +81,8 @@ def _status_of(body: Callable[[], None], damage_status: int) -> int:
         if not is_storage_failure(error):
             raise
         remedy = _REMEDIES.get(getattr(error, "errno", 0), "Check that the storage can be reached")
-        return _say(f"error: {error}. {remedy}, then run the same command again.", MISTAKE)
+        reason = str(error).rstrip(".")
+        return _say(f"error: {reason}. {remedy}, then run the same command again.", MISTAKE)
     return 0
 
 

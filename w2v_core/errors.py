@@ -1,10 +1,16 @@
 """Failures that a user can act on. The command line prints them without a traceback."""
 
-MISTAKE, DAMAGE = 2, 3  # exit statuses; only the trainer tells its parent about damage apart
+from w2v_core.urls import flaw_of, masked
+
+# Exit statuses. Only the trainer tells its parent about damage apart.
+MISTAKE, DAMAGE, HELD_BACK = 2, 3, 4
 
 
 class UserError(ValueError):
     """A mistake in a setting or an input. The message names the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(masked(message))
 
 
 class DamagedError(UserError):
@@ -31,7 +37,23 @@ class ExitedError(Exception):
         self.status = status
 
 
+def require_whole(url: str) -> str:
+    """`url`, unless its secret was left out when it was remembered, or cannot be parsed."""
+    if flaw := flaw_of(url):
+        raise UserError(flaw)
+    return url
+
+
+def http_refusal(error: BaseException) -> BaseException | None:
+    """fsspec reports any failure of an HTTP request as a missing file, an expired signature too."""
+    cause = error.__cause__
+    is_http = isinstance(error, FileNotFoundError) and "aiohttp" in type(cause).__module__
+    return cause if is_http and getattr(cause, "status", None) != 404 else None
+
+
 def is_storage_failure(error: BaseException) -> bool:
-    """fsspec lets through what an object store's client raises once its own retries are spent."""
-    clients = ("botocore", "aiobotocore", "aiohttp", "gcsfs")
+    """fsspec lets through what a store's client raises once its own retries are spent."""
+    clients = (
+        "botocore", "aiobotocore", "aiohttp", "gcsfs", "azure", "ftplib", "paramiko", "smbprotocol",
+    )  # fmt: skip
     return isinstance(error, OSError) or type(error).__module__.partition(".")[0] in clients

@@ -8,6 +8,7 @@ from w2v_core.errors import DamagedError
 from w2v_core.store.files import Store, fingerprint
 from w2v_core.store.manifest import Manifest
 from w2v_core.trained import Trained
+from w2v_core.urls import public_values
 from w2v_core.vectors.model_folder import read_about, save_model
 
 log = logging.getLogger(__name__)
@@ -18,14 +19,17 @@ def export(store: Store, settings: Settings, trained: Trained | None = None) -> 
     manifest, chosen = Manifest.load(store, "train"), settings.of_stages("export")
     key = fingerprint([file.checksum for file in manifest.files()] if manifest else None, chosen)
     with suppress(DamagedError):
-        if (read_about(store / "model") or {}).get("fingerprint") == key:
+        about = read_about(store / "model") or {}
+        # A model gets shipped, so one that was saved with a secret in it is written again.
+        if about.get("fingerprint") == key and about["settings"] == public_values(
+            about["settings"]
+        ):
             log.info("export: up to date")
             return
     trained = trained or Trained.load(store)
     vectors = trained.keyed_vectors(settings)
-    save_model(
-        store / "model", vectors, {"fingerprint": key, "settings": trained.settings | chosen}
-    )
+    about = {"fingerprint": key, "settings": public_values(trained.settings) | chosen}
+    save_model(store / "model", vectors, about)
     log.info(
         "export: %s vectors of size %d in %s/model",
         f"{len(vectors):,}",

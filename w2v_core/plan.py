@@ -8,7 +8,7 @@ import numpy as np
 
 from w2v_core.config import Settings
 from w2v_core.defaults import fit_defaults
-from w2v_core.errors import UserError
+from w2v_core.errors import UserError, require_whole
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.sampling import sampling_settings
 from w2v_core.store.files import Store, checksum, fingerprint
@@ -31,7 +31,7 @@ class Plan:
         settings = fit_defaults(chosen, prepared.vocabulary.counts)
         if not settings.init_from:
             return cls(prepared, chosen, settings, None)
-        start = KeyedVectors.load(settings.init_from)
+        start = KeyedVectors.load(require_whole(settings.init_from))
         settings = settings.with_defaults(vector_size=start.vector_size)
         if settings.vector_size != start.vector_size:
             raise UserError(

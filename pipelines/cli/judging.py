@@ -7,7 +7,7 @@ from typing import Self
 
 from pipelines.cli.evaluate import add_benchmark_flags, format_scores
 from w2v_core.config import Settings
-from w2v_core.errors import UserError
+from w2v_core.errors import UserError, require_whole
 from w2v_core.evaluate.benchmarks import Benchmark, named
 from w2v_core.evaluate.conclusion import add_stability, conclude
 from w2v_core.evaluate.experiments import STABILITY, Experiment
@@ -33,6 +33,12 @@ def add_judging_flags(parser: argparse.ArgumentParser, *, trial: bool = True) ->
         )  # fmt: skip
 
 
+def require_readable(benchmarks: list[Benchmark]) -> None:
+    for benchmark in benchmarks:
+        with reading(require_whole(benchmark.url)):
+            pass
+
+
 @dataclass(frozen=True)
 class Judging:
     benchmarks: list[Benchmark]
@@ -42,9 +48,7 @@ class Judging:
     @classmethod
     def of(cls, args: argparse.Namespace, settings: Settings) -> Self:
         """Finds mistakes now, not after hours of training."""
-        for benchmark in args.benchmarks:
-            with reading(benchmark.url):
-                pass
+        require_readable(args.benchmarks)
         if args.stability and settings.init_from:
             raise UserError(
                 "With --init-from both halves would start from the same vectors, and agree "

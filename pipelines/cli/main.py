@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 
 from w2v_core.console import run_program
+from w2v_core.errors import require_whole
 
 # name: (module, summary). A module has `configure(parser)` and `main(args)`.
 COMMANDS = {
@@ -36,7 +37,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
         return parser.parse_args(argv)  # prints help or the mistake, and exits
     module, parser = import_module(f"pipelines.cli.{COMMANDS[argv[0]][0]}"), parsers[argv[0]]
     module.configure(parser)
-    args, unknown = parser.parse_known_intermixed_args(argv[1:])
+    args, unknown = parser.parse_known_intermixed_args(list(map(require_whole, argv[1:])))
     if unknown and not hasattr(args, "beam_flags"):
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     args.main, args.beam_flags = module.main, unknown

@@ -11,6 +11,7 @@ from w2v_core.evaluate.lexicon import Lexicon
 from w2v_core.evaluate.next_item import score_next_item
 from w2v_core.evaluate.pairs import score_pairs
 from w2v_core.evaluate.score import Score
+from w2v_core.urls import file_name, public
 from w2v_core.vectors.formats.streams import split_suffix
 from w2v_core.vectors.keyed_vectors import RESTRICT_VOCAB, KeyedVectors
 
@@ -29,9 +30,16 @@ class Benchmark(NamedTuple):
 
 def named(benchmarks: Iterable[Benchmark]) -> dict[str, Benchmark]:
     """Names such as `pairs:wordsim353`; with the whole path where two would be alike."""
-    short = {b: f"{b.kind}:{PurePosixPath(split_suffix(b.url)[0]).name}" for b in benchmarks}
-    uses = Counter(short.values())
-    return {name if uses[name] == 1 else f"{b.kind}:{b.url}": b for b, name in short.items()}
+    short = {b: f"{b.kind}:{_stem(b.url)}" for b in benchmarks}
+    uses, found = Counter(short.values()), dict[str, Benchmark]()
+    for benchmark, name in short.items():
+        name = name if uses[name] == 1 else f"{benchmark.kind}:{public(benchmark.url)}"
+        found[f"{name} ({len(found) + 1})" if name in found else name] = benchmark
+    return found
+
+
+def _stem(url: str) -> str:
+    return PurePosixPath(split_suffix(file_name(url))[0]).name
 
 
 def evaluate(
@@ -50,7 +58,7 @@ def evaluate(
         "next-item": lambda url: score_next_item(vectors, url),
     }
     details = {
-        name: {"kind": kind, "file": url, **scorers[kind](url)}
+        name: {"kind": kind, "file": public(url), **scorers[kind](url)}
         for name, (kind, url) in named(benchmarks).items()
     }
     return {"headline": {name: d["score"] for name, d in details.items()}, "benchmarks": details}

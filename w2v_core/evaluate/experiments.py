@@ -11,6 +11,7 @@ from w2v_core.errors import DamagedError
 from w2v_core.evaluate.diagnosis import Finding
 from w2v_core.evaluate.score import Score
 from w2v_core.store.files import Store
+from w2v_core.urls import masked, public_values
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +32,10 @@ class Experiment:
     scores: dict[str, Score] = field(default_factory=dict)
     neighbours: dict[str, list[str]] = field(default_factory=dict)
     time: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
+
+    def __post_init__(self) -> None:
+        self.settings = public_values(self.settings)
+        self.scores = {masked(name): public_values(score) for name, score in self.scores.items()}
 
     @property
     def loss(self) -> float | None:

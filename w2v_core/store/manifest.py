@@ -15,6 +15,7 @@ from typing import Any, Self
 from w2v_core.errors import DamagedError
 from w2v_core.store.files import Content, Store, StoredFile
 from w2v_core.store.losses import Tallies
+from w2v_core.urls import public_values
 
 _HAS_KEY = re.compile(r"[0-9a-f]{24}\.")
 
@@ -45,6 +46,10 @@ class Manifest:
     stage: str
     parts: list[Part]
     about: dict[str, Any]  # the settings, and whatever else describes the stage as a whole
+
+    def __post_init__(self) -> None:
+        if "settings" in self.about:
+            self.about = self.about | {"settings": public_values(self.about["settings"])}
 
     @property
     def counters(self) -> Counter[str]:

@@ -6,8 +6,10 @@ import re
 
 import chardet
 import fsspec
+from fsspec.utils import infer_compression
 
-from w2v_core.errors import UserError
+from w2v_core.errors import UserError, http_refusal, is_storage_failure, require_whole
+from w2v_core.urls import file_name, masked
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 MULTIBYTE = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")
@@ -68,6 +70,22 @@ def _evidence(sample: bytes) -> int:
     return len(sample.translate(None, ASCII))
 
 
+def contradicts(sample: bytes, encoding: str) -> bool:
+    """Whether a file that starts with `sample` is plainly in some other encoding."""
+    detected = detect_encoding(sample)
+    if detected is None:
+        return False
+    as_given = sample.decode(encoding, "replace").removeprefix("\ufeff")
+    as_detected = sample.decode(detected, "replace").removeprefix("\ufeff")
+    if as_given == as_detected:
+        return False
+    if detected in UNICODE or as_given.count("\ufffd") > 1 + as_detected.count("\ufffd"):
+        return True
+    # Code pages are mistaken for each other, which is why people name theirs.
+    is_chinese_twice = detected == "gb18030" and codecs.lookup(encoding).name.startswith("gb")
+    return detected in MULTIBYTE and _evidence(sample) >= ENOUGH_EVIDENCE and not is_chinese_twice
+
+
 def encoding_for_all(start: bytes) -> str:
     """For reading a file in one go. What starts as ASCII may go on as UTF-8."""
     encoding = detect_encoding(start)
@@ -76,11 +94,18 @@ def encoding_for_all(start: bytes) -> str:
 
 def read_text(url: str) -> str:
     """Reads a whole side file, such as a dictionary, in any encoding and line ending."""
+    compression = infer_compression(file_name(require_whole(url)))
     try:
-        with fsspec.open(url, compression="infer", expand=False) as file:
+        # A new connection: a server may have closed the last one during hours of training.
+        with fsspec.open(url, "rb", compression, expand=False, skip_instance_cache=True) as file:
             data: bytes = file.read()
         return io.TextIOWrapper(io.BytesIO(data), encoding_for_all(data)).read()
-    except OSError as error:
-        raise UserError(f"Cannot read {url}: {error.strerror or error}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{url} is not text at byte {error.start}. Save it as UTF-8.") from error
+    except Exception as error:
+        if not (is_storage_failure(error) or isinstance(error, ImportError | ValueError)):
+            raise
+        reason = getattr(error, "strerror", None) or error
+        if isinstance(error, FileNotFoundError):
+            reason = http_refusal(error) or "No such file or directory"
+        raise UserError(masked(f"Cannot read {url}: {reason}. Check the path.", [url])) from error
