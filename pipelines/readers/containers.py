@@ -85,7 +85,11 @@ class Document:
 
     def _pull(self, size: int) -> bytes:
         if self.file is self:
-            return self.stream.read(size)
+            data = self.stream.read(size)
+            # An HTTP stream gives what has arrived, which may be too little to know a format by.
+            while len(data) < size and (more := self.stream.read(size - len(data))):
+                data += more
+            return data
         try:
             data = self.stream.read(size)
         except (*BROKEN, OSError) as error:

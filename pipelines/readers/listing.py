@@ -4,62 +4,99 @@ import os
 import posixpath
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import datetime
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from glob import has_magic
 from pathlib import PurePosixPath
 from typing import IO, Any
 
+import xxhash
 from fsspec import AbstractFileSystem
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
+from fsspec.spec import AbstractBufferedFile
 
 from pipelines.readers.pieces import HIDDEN, NOT_TEXT
-from w2v_core.errors import UserError
+from pipelines.readers.versions import Info, local_signs, remote_signs, trusted
+from w2v_core.errors import UserError, http_refusal, is_storage_failure, require_whole
+from w2v_core.urls import file_name, is_signed, masked, public
 
 RUN_MARKER = "w2v.json"  # what makes a folder the output of a run
 
 READ_AHEAD = 2 * 2**20  # S3's default of 50 MB would be fetched again for each range
-
-Info = dict[str, Any]
+CACHES = re.compile(r"^(?:\w*cache::)+")  # they would serve old text under a new version
 
 
 @dataclass(frozen=True)
 class SourceFile:
-    url: str  # absolute
+    url: str  # absolute, and without secrets: it names the file, but is not what opens it
     size: int
     version: str  # changes when the content may have
-    modified: float  # seconds since the epoch
+    modified: float  # of a local file, in seconds since the epoch
     skip: str = ""  # why a file that was met in a folder is not read
+    given: str = field(default="", repr=False)  # the input that it was found by, with any secret
+    path: str = field(default="", repr=False)  # on that input's file system
+    seal: tuple[str, str] | None = None  # its surest sign of change, which all machines see alike
+    reading: tuple[tuple[str, Any], ...] = ()  # settings of its own, such as its encoding
+    held: tuple[range | None, ...] = ()  # if it is busy, the spans of the version that stands in
 
     @property
     def name(self) -> str:
-        inner = self.url if self.url.startswith("/") else re.split(r"::|\?", self.url)[0]
-        return posixpath.basename(inner)
+        return file_name(self.url)
+
+    @property
+    def is_local(self) -> bool:
+        return self.url.startswith("/")
+
+    @property
+    def inode(self) -> str:
+        """Of a local file."""
+        return self.version.rpartition(" ")[2]
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Opens the file, and fails if it is not, from first byte to last, the one listed."""
-        fs, path = _locate(self.url)
         try:
-            with fs.open(path, "rb", block_size=READ_AHEAD) as stream:
+            with self._checked(_locate(self.given)[0]) as stream:
                 yield stream
         except PermissionError:
             raise UserError(f"Cannot read {self.url}: permission denied.") from None
-        finally:  # a change also explains whatever else went wrong while reading
-            self._check_unchanged(fs, path)
+        except Exception as error:
+            if isinstance(error, ValueError) and "support range requests" in str(error):
+                raise UserError(
+                    f"The server of {self.url} cannot send part of a file. Download it first."
+                ) from None
+            reason = http_refusal(error) or error
+            if reason is error and (isinstance(error, OSError) or not is_storage_failure(error)):
+                raise
+            # A client's own error may hold the secret, and may not pickle on its way from a worker.
+            raise OSError(masked(f"Cannot read {self.url}: {reason}", [self.given])) from None
 
-    def _check_unchanged(self, fs: AbstractFileSystem, path: str) -> None:
-        fs.invalidate_cache(path)
+    @contextmanager
+    def _checked(self, fs: AbstractFileSystem) -> Iterator[IO[bytes]]:
+        if self.held:  # what has been appended since is left out
+            yield AbstractBufferedFile(fs, self.path, block_size=READ_AHEAD, size=self.size)
+            return
         try:
-            unchanged = _identity(fs.info(path)) == (self.size, self.version)
-        except FileNotFoundError:
-            unchanged = False
-        if not unchanged:
-            raise UserError(
-                f"{self.url} changed while it was being read. Run again once it is complete."
-            )
+            with fs.open(self.path, "rb", block_size=READ_AHEAD) as stream:
+                yield stream
+        finally:  # a change also explains whatever else went wrong while reading
+            if not self._is_unchanged(fs):
+                raise UserError(
+                    f"{self.url} changed while it was being read. Run again once it is complete."
+                )
+
+    def _is_unchanged(self, fs: AbstractFileSystem) -> bool:
+        # FTP knows a file from its folder's listing, too slow to fetch again for each small file.
+        fs.invalidate_cache(self.path if self.size <= READ_AHEAD else None)
+        try:
+            info = fs.info(self.path)
+            signs = local_signs(os.stat(self.path)) if self.is_local else remote_signs(info)
+        except FileNotFoundError as error:
+            if http_refusal(error):
+                raise
+            return False
+        return not self.seal or (self.seal in signs.items() and (info["size"] or 0) == self.size)
 
 
 def list_files(inputs: Sequence[str], exclude: str) -> list[SourceFile]:
@@ -67,7 +104,8 @@ def list_files(inputs: Sequence[str], exclude: str) -> list[SourceFile]:
 
     Files under `exclude`, or in the output folder of another run, are left out.
     """
-    output = _url(*_locate(exclude)).rstrip("/") + "/"
+    fs, root = _locate(exclude)
+    output = _url(exclude, fs, root, root).rstrip("/") + "/"
     files: dict[Hashable, SourceFile] = {}
     for given in inputs:
         found = [(key, file) for key, file in _expand(given) if not file.url.startswith(output)]
@@ -76,30 +114,29 @@ def list_files(inputs: Sequence[str], exclude: str) -> list[SourceFile]:
                 f"{given} holds no input files. Name files that are outside any w2v output folder."
             )
         for key, file in found:
-            if key not in files or files[key].skip:
-                files[key] = file
-    return list(files.values())
+            files.setdefault(key, file)
+    named = {file.url for file in files.values() if not file.skip}  # hidden, but asked for
+    return [file for file in files.values() if not (file.skip and file.url in named)]
 
 
 def _expand(given: str) -> Iterator[tuple[Hashable, SourceFile]]:
     """Yields files, each with a key that is the same however the file was reached."""
-    fs, path = _locate(given)
-    fs.invalidate_cache()
     try:
-        is_pattern = has_magic(path) and not fs.exists(path)  # `[2020] news.txt` is a name
+        fs, path = _connect(given)
+        # `[2020] news.txt` is a name, and in an HTTP URL a question mark starts the query.
+        is_pattern = has_magic(path.partition("?")[0] if "://" in path else path)
+        is_pattern = is_pattern and not fs.exists(path)
         matches = fs.glob(path, detail=True) if is_pattern else {path: fs.info(path)}
         found = dict(_files_among(fs, matches, followed=set()))
-    except (FileNotFoundError, NotADirectoryError):
-        raise UserError(f"{given} does not exist. Check the path.") from None
+    except UserError:
+        raise
     except Exception as error:  # each file system has its own, such as for missing credentials
-        raise UserError(f"Cannot list {given}: {error}") from error
+        raise _unlisted(given, error) from error
     if not matches:
         raise UserError(f"No file matches {given}. Check the pattern.")
     if path in found and found[path]["type"] != "file":
         raise UserError(f"{given} is a pipe, a device or a broken link. Give a regular file.")
 
-    # In a chain such as zip://*.txt::s3://bucket/a.zip, each file's URL needs the outer links.
-    outer = "".join(given.partition("://")[2].partition("::")[1:])
     runs = tuple(p.removesuffix(RUN_MARKER) for p in found if p.endswith("/" + RUN_MARKER))
     if is_pattern:  # it can match a run's files and miss its marker
         fixed = PurePosixPath(re.split(r"[*?\[]", path)[0] + "x").parents
@@ -112,8 +149,48 @@ def _expand(given: str) -> Iterator[tuple[Hashable, SourceFile]]:
         named_part = posixpath.commonprefix([name + "/", path + "/"]).rfind("/")
         if is_hidden(name[named_part:]):
             skip = HIDDEN
-        file = SourceFile(_url(fs, name) + outer, *_identity(info), _modified(info), skip)
-        yield (info.get("ino") or file.url, file.size, file.version), file
+        url = _url(given, fs, path, name)
+        if skip:
+            yield url, SourceFile(url, 0, "", 0, skip, given, name)  # its changes change nothing
+        elif url.startswith("/"):
+            with suppress(FileNotFoundError):  # removed in this very moment
+                yield _local_file(url, given, name)
+        else:
+            yield _remote_file(url, given, name, fs.info(name) if info["size"] is None else info)
+
+
+def _unlisted(given: str, error: Exception) -> UserError:
+    if isinstance(error, FileNotFoundError | NotADirectoryError) and not http_refusal(error):
+        return UserError(f"{given} does not exist. Check the path.")
+    reason = str(http_refusal(error) or error).rstrip(".")
+    message = f"Cannot list {given}: {reason}. Check the address and your access to it."
+    return UserError(masked(message, [given]))
+
+
+def _local_file(url: str, given: str, path: str) -> tuple[Hashable, SourceFile]:
+    stat = os.stat(path)
+    signs = local_signs(stat)
+    version, seal = " ".join(signs.values()), next(iter(signs.items()))
+    file = SourceFile(url, stat.st_size, version, stat.st_mtime, "", given, path, seal)
+    return (stat.st_dev, stat.st_ino or path, version), file
+
+
+def _remote_file(url: str, given: str, path: str, info: Info) -> tuple[Hashable, SourceFile]:
+    # An archive may give its members any time, and a token may be all that tells two files apart.
+    signs = trusted(remote_signs(info), with_times=not ("::" in url or is_signed(url)))
+    version, seal = " ".join(signs.values()), next(iter(signs.items()), None)
+    file = SourceFile(url, info["size"] or 0, version, 0, "", given, path, seal)
+    if not signs:
+        file = replace(file, version=_content_hash(file))
+    return (url, file.size, file.version), file
+
+
+def _content_hash(file: SourceFile) -> str:
+    digest = xxhash.xxh3_128()
+    with file.open() as stream:
+        while block := stream.read(READ_AHEAD):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def is_hidden(relative_path: str) -> bool:
@@ -141,22 +218,35 @@ def _files_among(
 
 def _locate(url: str) -> tuple[AbstractFileSystem, str]:
     try:
-        fs, path = url_to_fs(url)
-    except (ImportError, ValueError) as error:
-        raise UserError(f"Cannot open {url}: {error}") from error
+        fs, path = url_to_fs(CACHES.sub("", require_whole(url)))
+    except UserError:
+        raise
+    except (ImportError, TypeError, ValueError) as error:  # TypeError: a host is missing
+        raise UserError(masked(f"Cannot open {url}: {error}", [url])) from error
     return fs, path
 
 
-def _url(fs: AbstractFileSystem, path: str) -> str:
-    return (
-        posixpath.normpath(path) if isinstance(fs, LocalFileSystem) else fs.unstrip_protocol(path)
-    )
+def _connect(url: str) -> tuple[AbstractFileSystem, str]:
+    """Anew, since a server closes a connection that is idle between two updates."""
+    fs, path = _locate(url)
+    if fs.cachable and not fs.async_impl and not isinstance(fs, LocalFileSystem):
+        fs.clear_instance_cache()
+        fs, path = _locate(url)
+    fs.invalidate_cache()
+    return fs, path
 
 
-def _identity(info: Info) -> tuple[int, str]:
-    return info["size"] or 0, str(info.get("ETag") or info.get("etag") or _modified(info))
-
-
-def _modified(info: Info) -> float:
-    when = info.get("mtime") or info.get("LastModified") or info.get("created") or 0
-    return when.timestamp() if isinstance(when, datetime) else float(when)
+def _url(given: str, fs: AbstractFileSystem, root: str, path: str) -> str:
+    """The public URL of `path`, which was found by `given`, whose own path is `root`."""
+    if isinstance(fs, LocalFileSystem):
+        return posixpath.normpath(path)
+    # In a chain such as zip://*.txt::s3://bucket/a.zip, each file's URL needs the outer links.
+    link, *outer = CACHES.sub("", given).split("::")
+    scheme, _, rest = link.partition("://")
+    if root == link or root.strip("/") == rest.strip("/"):
+        link = fs.unstrip_protocol(path)
+    else:  # the path has lost its host, and on Azure has gained the container's name
+        host, _, tail = rest.partition("/")
+        container = root.strip("/").removesuffix(tail.partition("?")[0].strip("/"))
+        link = f"{scheme}://{host}/{path.lstrip('/').removeprefix(container).lstrip('/')}"
+    return public("::".join([link, *outer]))

@@ -1,8 +1,8 @@
 """Plans work units of about equal size, from the input and the settings alone."""
 
 import codecs
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import xxhash
@@ -29,9 +29,14 @@ class Part:
 
 @dataclass(frozen=True)
 class Unit:
-    """One range of a large file, or a run of small files."""
+    """One range of a large file, or a run of small files that are read with the same settings."""
 
     parts: tuple[Part, ...]
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """Its own settings, which go over those of the corpus."""
+        return dict(self.parts[0].file.reading)
 
     def identity(self) -> list[Any]:
         """JSON values that change whenever the unit's content may have."""
@@ -54,7 +59,8 @@ def plan_units(files: Sequence[SourceFile], settings: Settings) -> list[Unit]:
             continue
         run.append(Part(file))
         run_cost += cost
-        is_last = index + 1 == len(files) or _cost(files[index + 1]) >= limits.UNIT_BYTES
+        after = files[index + 1] if index + 1 < len(files) else None
+        is_last = not after or _cost(after) >= limits.UNIT_BYTES or after.reading != file.reading
         if is_last or _ends_a_run(file, cost) or run_cost >= 2 * limits.UNIT_BYTES:
             units.append(Unit(tuple(run)))
             run, run_cost = [], 0
@@ -76,11 +82,13 @@ def _ends_a_run(file: SourceFile, cost: int) -> bool:
 
 
 def _spans(file: SourceFile, settings: Settings) -> Sequence[range | None]:
+    if file.held:
+        return file.held
     with file.open() as stream:
         document = Document(file.url, file.name, stream)
         if document.is_container:
             return [None]
-        kind, text = open_text(document, settings)
+        kind, text = open_text(document, replace(settings, **dict(file.reading)))
         if kind is Format.PARQUET:
             from pipelines.readers.formats import parquet
 
@@ -110,8 +118,14 @@ def _check_settings(files: Sequence[SourceFile], settings: Settings) -> None:
 
 def _formats(files: Sequence[SourceFile], settings: Settings) -> Iterator[Format | None]:
     for file in files:
-        if not file.skip:
-            with file.open() as stream:
-                for document in unpack(Document(file.url, file.name, stream)):
-                    if isinstance(document, Document):
-                        yield open_text(document, settings)[0]
+        if file.held:  # it cannot be looked at, so it gets the benefit of the doubt
+            yield Format.CSV
+        elif not file.skip:
+            own = replace(settings, **dict(file.reading))
+            yield from (open_text(document, own)[0] for document in documents(file))
+
+
+def documents(file: SourceFile) -> Generator[Document, None, None]:
+    with file.open() as stream:
+        found = unpack(Document(file.url, file.name, stream))
+        yield from (document for document in found if isinstance(document, Document))
