@@ -3,14 +3,16 @@
 import logging
 import os
 import time
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import accumulate, pairwise
 
 import psutil
 
-from pipelines.readers import SourceFile, Unit, list_files, plan_units
+from pipelines.readers import SourceFile, Unit, list_files
 from pipelines.readers.units import Part
-from w2v_core.config import Settings
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.files import Store
 
@@ -20,41 +22,45 @@ UNITS = "manifests/units.json"
 UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".crdownload", ".filepart", "._copying_")
 
 
-def ready_units(store: Store, inputs: Sequence[str], settings: Settings) -> list[Unit]:
-    """The work units of an update.
+def ready_files(store: Store, inputs: Sequence[str], settle: float) -> list[SourceFile]:
+    """The files of an update. A busy one is held: the version that was last taken in stands in."""
+    files, busy = _settled(store, inputs, settle)
+    taken: dict[str, list[Part]] = {url: [] for url in busy}
+    for unit in last_units(store) if busy else ():
+        for part in unit.parts:
+            if part.file.url in busy:
+                taken[part.file.url].append(part)
+    sizes = {file.inode: file.size for file in files if file.is_local and file.url not in busy}
 
-    A busy file that was taken in before is not a deleted one. Its units stay as they were, along
-    with any small files that share them, since those cannot be read again without it.
-    """
-    files, busy = _settled(store, inputs, settings.settle)
-    for url in sorted(busy):
-        log.info("%s is still being written, and waits for the next update.", url)
-    last = _last_units(store)
-    kept = [unit for unit in last if busy & _urls(unit)]
-    waiting = busy.union(*map(_urls, kept))
-    planned = plan_units([file for file in files if file.url not in waiting], settings)
-    units = kept + _regrouped(planned, last)
-    place = {file.url: index for index, file in enumerate(files)}
-    return sorted(units, key=lambda unit: min(place.get(url, len(place)) for url in _urls(unit)))
+    def held(file: SourceFile) -> list[SourceFile]:
+        log.info("%s is still being written, and waits for the next update.", file.url)
+        if not (parts := taken[file.url]):
+            return []
+        old, spans = parts[0].file, tuple(part.span for part in parts)
+        if sizes.get(old.inode, -1) >= old.size:  # a rotated log: that text is in another file now
+            return []
+        return [
+            replace(file, size=old.size, version=old.version, modified=0, seal=None, held=spans)
+        ]
+
+    return [ready for file in files for ready in (held(file) if file.url in busy else [file])]
 
 
-def remember_units(store: Store, units: Sequence[Unit]) -> None:
-    store.write_json(UNITS, {"units": [unit.identity() for unit in units]})
-
-
-def _regrouped(planned: list[Unit], last: list[Unit]) -> list[Unit]:
-    """The same parts in the same order, in the units of last time wherever those are unchanged.
+def regrouped(planned: Sequence[Unit], last: Sequence[Unit]) -> list[Unit]:
+    """The same parts in the same order, in the units of last time wherever those are still whole.
 
     Otherwise a small new file would join old ones in a unit, and their text would look new too.
+    Versions are not compared, since a file that was only touched or copied has its old text.
     """
     parts = [part for unit in planned for part in unit.parts]
     ends = set(accumulate(len(unit.parts) for unit in planned))
-    starting_with = {str(unit.identity()[0]): unit for unit in last}
+    starting_with = {_outline(unit.parts[0]): unit.parts for unit in last}
     start = 0
     while start < len(parts):
-        old = starting_with.get(str(Unit((parts[start],)).identity()[0]))
-        stop = start + len(old.parts) if old else start
-        if old and Unit(tuple(parts[start:stop])).identity() == old.identity():
+        old = starting_with.get(_outline(parts[start]), ())
+        stop = start + len(old)
+        is_whole = [*map(_outline, parts[start:stop])] == [*map(_outline, old)]
+        if is_whole and len({part.file.reading for part in parts[start:stop]}) == 1:
             ends.difference_update(range(start, stop))
             ends.update((start, stop))
         else:
@@ -63,7 +69,11 @@ def _regrouped(planned: list[Unit], last: list[Unit]) -> list[Unit]:
     return [Unit(tuple(parts[a:b])) for a, b in pairwise(sorted({0, *ends}))]
 
 
-def _last_units(store: Store) -> list[Unit]:
+def remember_units(store: Store, units: Sequence[Unit]) -> None:
+    store.write_json(UNITS, {"units": [unit.identity() for unit in units]})
+
+
+def last_units(store: Store) -> list[Unit]:
     def part(url: str, size: int, version: str, span: list[int] | None) -> Part:
         return Part(SourceFile(url, size, version, modified=0), range(*span) if span else None)
 
@@ -74,8 +84,8 @@ def _last_units(store: Store) -> list[Unit]:
     return [Unit(tuple(part(*fields) for fields in identity)) for identity in identities]
 
 
-def _urls(unit: Unit) -> set[str]:
-    return {part.file.url for part in unit.parts}
+def _outline(part: Part) -> tuple[str, int, range | None]:
+    return part.file.url, part.file.size, part.span
 
 
 def _settled(
@@ -83,28 +93,35 @@ def _settled(
 ) -> tuple[list[SourceFile], set[str]]:
     """The files, and the URLs of the busy ones. An object store shows only finished uploads."""
     files = before = list_files(inputs, store.url)
-    local = [file for file in files if "://" not in file.url]
+    local = [file for file in files if file.is_local]
     if not local:
         return files, set()
     written = _open_for_writing()
     if (youngest := time.time() - max(file.modified for file in local)) < seconds:
         time.sleep(min(seconds - youngest, seconds))
         files = list_files(inputs, store.url)
-    written_names, changed = {os.path.basename(path) for path in written}, {*files} - {*before}
-    return files, {
-        file.url
-        for file in files
-        if file in changed
-        or file.url.lower().endswith(UNFINISHED_SUFFIXES)
-        or (os.path.basename(file.url) in written_names and os.path.realpath(file.url) in written)
-    }
+    changed = {*files} - {*before}
+
+    def is_busy(file: SourceFile) -> bool:
+        if file.url.lower().endswith(UNFINISHED_SUFFIXES):
+            return True
+        return file.is_local and (file in changed or _is_among(file, written.get(file.inode, [])))
+
+    return files, {file.url for file in files if not file.skip and is_busy(file)}
 
 
-def _open_for_writing() -> set[str]:
-    """Catches a writer that has paused, where the system shows it. Linux does."""
-    return {
-        file.path
-        for process in psutil.process_iter(["open_files"])
-        for file in process.info["open_files"] or ()
-        if getattr(file, "mode", "r") != "r"
-    }
+def _open_for_writing() -> dict[str, list[os.stat_result]]:
+    """By inode. Catches a writer that has paused, where the system shows it. Linux does."""
+    found = defaultdict(list)
+    for process in psutil.process_iter(["open_files"]):
+        for file in process.info["open_files"] or ():
+            if getattr(file, "mode", "r") != "r":
+                with suppress(OSError):
+                    stat = os.stat(file.path)
+                    found[str(stat.st_ino)].append(stat)
+    return found
+
+
+def _is_among(file: SourceFile, stats: list[os.stat_result]) -> bool:
+    """Each device numbers its own inodes."""
+    return any(os.path.samestat(os.stat(file.path), stat) for stat in stats)

@@ -4,11 +4,12 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 
-from pipelines.readers import Unit
+from pipelines.arrivals import last_units, regrouped
+from pipelines.readers import plan_units
+from pipelines.request import Request
 from pipelines.stages.prepare import prepare
 from pipelines.trainers import Trainers, carry_out
-from pipelines.workflow import Request
-from w2v_core.errors import ExitedError, UserError
+from w2v_core.errors import HELD_BACK, ExitedError, UserError
 from w2v_core.evaluate.benchmarks import Benchmark, named
 from w2v_core.evaluate.conclusion import conclude
 from w2v_core.evaluate.gate import review
@@ -24,20 +25,16 @@ from w2v_core.vectors.model_folder import MANIFEST, MATRIX, VOCABULARY, load_mod
 
 log = logging.getLogger(__name__)
 
-HELD_BACK = 4  # exit status
 
-
-def update(
-    request: Request, units: list[Unit], benchmarks: Sequence[Benchmark], full: bool
-) -> None:
+def update(request: Request, benchmarks: Sequence[Benchmark], full: bool) -> None:
     """The caller holds the folder's lock."""
     store, settings = request.store, request.settings
     with Trainers(settings.nproc) as trainers:
         begin_releases(store)
         _adopt_run(store, settings.keep)
         _retire_run(store)
-        with request.job() as job:
-            prepare(job, units)
+        with request.job(benchmarks=benchmarks) as job:
+            prepare(job, regrouped(plan_units(request.files, settings), last_units(store)))
         pointer, plan = Pointer.load(store), Plan.of(PreparedCorpus(store), settings)
         key = _release_key(plan)
         if key == pointer.last_key and not full:

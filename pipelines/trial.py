@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate, islice, takewhile
 from typing import Any
 
@@ -9,13 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.readers import Sequences, SourceFile, Texts, plan_units, read_unit
+from pipelines.request import Request
 from pipelines.stages.clean import TOKENS
 from pipelines.stages.count import count, rank
 from pipelines.stages.encode import encode
 from pipelines.stages.segment import read_rules, store_rules
 from pipelines.stages.stage import Job
 from pipelines.trainers import Trainers, carry_out
-from pipelines.workflow import Request, emit_records, rebuilding_damage
+from pipelines.workflow import emit_records, rebuilding_damage
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.plan import Plan
@@ -37,7 +39,7 @@ Sentence = list[str]
 
 
 def trial_settings(settings: Settings, chosen: Mapping[str, Any]) -> Settings:
-    if chosen.get("epochs", 1) != 1:
+    if chosen.get("epochs") not in (None, 1):
         raise UserError("--trial runs one epoch. Leave out --epochs, or --trial.")
     given = {name: getattr(settings, name) for name in settings.given}
     return Settings.of({"epochs": 1}, {"records": "live"} | given)
@@ -65,7 +67,7 @@ def run_trial(
     return store
 
 
-def prepare_from_input(files: list[SourceFile], job: Job) -> None:
+def prepare_from_input(files: Sequence[SourceFile], job: Job) -> None:
     """Reads in this process, which unlike a stage can stop in the middle of a huge gzip."""
     if job.settings.item_field or job.settings.source_field:
         raise UserError(
@@ -102,17 +104,18 @@ def _prepare(job: Job, sentences: Iterator[Sentence], rules: TextRules | None) -
 
 
 def _read(
-    files: list[SourceFile], settings: Settings, rules: TextRules | None
+    files: Sequence[SourceFile], settings: Settings, rules: TextRules | None
 ) -> Iterator[Sentence]:
     starts = accumulate((0 if file.skip else file.size for file in files), initial=0)
     first_files = files[: len(list(takewhile(lambda start: start < PLANNED_BYTES, starts)))]
     tokenizer, seen = Tokenizer(rules) if rules else None, set[str]()
     for unit in plan_units(first_files, settings):
-        for piece in read_unit(unit, settings):
+        own = replace(settings, **unit.reading)
+        for piece in read_unit(unit, own):
             match piece:
                 case Sequences():
                     yield from piece.tokens.cast(pa.list_(pa.string())).to_pylist()
-                case Texts(texts=texts) if tokenizer:
+                case Texts(texts=texts) if tokenizer and not own.pretokenized:
                     if settings.dedup != "none":
                         texts = [text for text in dict.fromkeys(texts) if text not in seen]
                         seen.update(texts)

@@ -1,36 +1,18 @@
 """The steps that the commands are made of."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
-from pipelines.runners.choose import open_job
 from pipelines.stages.stage import Job
-from w2v_core.config import Settings
 from w2v_core.defaults import fit_defaults
 from w2v_core.errors import DamagedError
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import discard_damaged
-from w2v_core.store.run_folder import STAGES, remember
+from w2v_core.store.run_folder import STAGES
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Request:
-    store: Store
-    settings: Settings
-    inputs: list[str]
-    beam_flags: list[str]
-
-    @contextmanager
-    def job(self) -> Iterator[Job]:
-        """Once the runner has accepted the request, the folder remembers it."""
-        with open_job(self.store, self.settings, self.beam_flags, self.inputs) as job:
-            remember(self.store, self.settings, self.inputs)
-            yield job
 
 
 def emit_records(job: Job) -> None:

@@ -7,7 +7,7 @@ from pipelines.runners.choose import open_job
 from pipelines.workflow import emit_records
 from w2v_core.config import names_of
 from w2v_core.store.files import Store
-from w2v_core.store.run_folder import changing, remember, settings_for
+from w2v_core.store.run_folder import announced_settings, changing, remember
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> None:
     store = Store(args.folder)
     with changing(store):
-        settings = settings_for(store, chosen_settings(args))
+        settings = announced_settings(store, chosen_settings(args))
         with open_job(store, settings, args.beam_flags) as job:
             remember(store, settings)
             emit_records(job)

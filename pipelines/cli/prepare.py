@@ -9,7 +9,7 @@ from pipelines.runners.choose import open_job
 from pipelines.stages.prepare import prepare
 from pipelines.workflow import rebuilding_damage
 from w2v_core.config import names_of
-from w2v_core.store.run_folder import claimed, remember
+from w2v_core.store.run_folder import claimed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,10 +19,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     request = requested(args)
-    store, files = request.store, list_files(request.inputs, request.store.url)
+    store = request.store
+    request = request.of_files(list_files(request.inputs, store.url))
     with (
         open_job(store, request.settings, request.beam_flags, request.inputs) as job,
         claimed(store),
     ):
-        remember(store, request.settings, request.inputs)
-        rebuilding_damage(store, lambda: prepare(job, plan_units(files, job.settings)))
+        request.remember()
+        rebuilding_damage(store, lambda: prepare(job, plan_units(request.files, job.settings)))

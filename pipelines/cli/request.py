@@ -1,21 +1,30 @@
 """The folder, settings and inputs that a command line asks for."""
 
 import argparse
+import logging
 from typing import Any
 
 from pipelines.cli.flags import absolute, chosen_settings
+from pipelines.recall import Recall
+from pipelines.request import Request
 from pipelines.runners.choose import check_flags
-from pipelines.workflow import Request
-from w2v_core.errors import UserError
+from w2v_core.config import Settings, as_flags
+from w2v_core.errors import UserError, require_whole
 from w2v_core.store.files import Store
-from w2v_core.store.run_folder import last_run, settings_for
+from w2v_core.store.run_folder import announce, last_run
+
+log = logging.getLogger(__name__)
 
 
 def requested(args: argparse.Namespace, **forced: Any) -> Request:
-    store = Store(args.output)
-    inputs = list(map(absolute, args.inputs)) or last_run(store)["inputs"]
+    store, chosen = Store(args.output), chosen_settings(args) | forced
+    inputs = list(map(absolute, args.inputs)) or list(map(require_whole, last_run(store)["inputs"]))
     if not inputs:
         raise UserError("No input was given. Name a file, folder, glob or URL to read.")
-    settings = settings_for(store, chosen_settings(args) | forced)
+    recall = Recall(store, inputs, chosen)
+    announce(recall.settings(), chosen, [] if args.inputs else inputs)
+    if left := recall.left_behind():
+        log.info("These inputs are read without %s, which was given for others.", as_flags(left))
+    settings = Settings.of(chosen, recall.settings())
     check_flags(settings, args.beam_flags)
-    return Request(store, settings, inputs, args.beam_flags)
+    return Request(store, settings, inputs, args.beam_flags, chosen)

@@ -3,14 +3,15 @@
 import argparse
 from functools import partial
 
-from pipelines.cli.flags import add_inputs, add_settings, chosen_settings
+from pipelines.cli.flags import add_inputs, add_settings
 from pipelines.cli.judging import Judging, add_judging_flags
 from pipelines.cli.request import requested
-from pipelines.readers import SourceFile, list_files, plan_units
+from pipelines.readers import list_files, plan_units
+from pipelines.request import Request
 from pipelines.stages.prepare import prepare
 from pipelines.trainers import Trainers, carry_out
 from pipelines.trial import prepare_from_input, run_trial, trial_settings
-from pipelines.workflow import Request, emit_records, rebuilding_damage
+from pipelines.workflow import emit_records, rebuilding_damage
 from w2v_core.config import FIELDS, names_of
 from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
@@ -26,24 +27,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> None:
     request = requested(args)
-    files = list_files(request.inputs, request.store.url)
+    request = request.of_files(list_files(request.inputs, request.store.url))
     store, settings = request.store, request.settings
     judging = Judging.of(args, settings)
     with claimed(store):
         if args.trial:
-            settings = trial_settings(settings, chosen_settings(args))
-            store = run_trial(store, settings, partial(prepare_from_input, files), args.beam_flags)
+            settings = trial_settings(settings, request.chosen)
+            from_input = partial(prepare_from_input, request.files)
+            store = run_trial(store, settings, from_input, args.beam_flags)
         else:
             require_no_releases(store)
-            rebuilding_damage(store, lambda: _run(request, files))
+            rebuilding_damage(store, lambda: _run(request))
         judging.judge_and_print(store, settings)
 
 
-def _run(request: Request, files: list[SourceFile]) -> None:
+def _run(request: Request) -> None:
     store, settings = request.store, request.settings
     with Trainers(settings.nproc) as trainers:
         with request.job() as job:
-            prepare(job, plan_units(files, settings))
+            prepare(job, plan_units(request.files, settings))
             if settings.records == "stored":
                 emit_records(job)
         carry_out(Plan.of(PreparedCorpus(store), settings), store, trainers.train)

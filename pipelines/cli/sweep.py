@@ -18,7 +18,8 @@ from w2v_core.evaluate.experiments import Experiment, ExperimentLog
 from w2v_core.plan import Plan
 from w2v_core.records.corpus import PREPARE_STAGES, PreparedCorpus
 from w2v_core.store.files import Store
-from w2v_core.store.run_folder import changing, settings_for
+from w2v_core.store.run_folder import announce, changing, last_run, settings_for
+from w2v_core.urls import public_values
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ def main(args: argparse.Namespace) -> None:
     if twice := next((name for name in cells[0] if name in vars(args)), None):
         raise UserError(f"{flag(twice)} is also in the grid. Give it in one place.")
     with changing(store):
+        announce(last_run(store)["settings"], common | cells[0])
         # Every cell is checked before any is trained.
         prepared, settings = PreparedCorpus(store), [settings_for(store, common | c) for c in cells]
         judging, *_ = (Judging.of(args, one) for one in settings)
@@ -52,7 +54,8 @@ def main(args: argparse.Namespace) -> None:
         rank_by = score_named(args.rank_by or names[0], names)
         experiments = []
         for number, (cell, one) in enumerate(zip(cells, settings, strict=True), 1):
-            name = quote(",".join(f"{flag(k)[2:]}={v}" for k, v in cell.items()), safe="=,")
+            shown = (f"{flag(k)[2:]}={v}" for k, v in public_values(cell).items())
+            name = quote(",".join(shown), safe="=,")
             log.info("sweep: %d of %d, %s", number, len(cells), name)
             experiments.append(_try(Plan.of(prepared, one), store / f"{FOLDER}/{name}", judging))
     print_experiments(ranked(experiments, rank_by), args.json)

@@ -14,7 +14,7 @@ from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.store.files import Store
 from w2v_core.store.releases import require_no_releases
-from w2v_core.store.run_folder import changing, remember, settings_for
+from w2v_core.store.run_folder import announced_settings, changing, remember
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def main(args: argparse.Namespace) -> None:
     if args.trial and "WORLD_SIZE" in os.environ:
         raise UserError("--trial starts its own processes. Run it without torchrun.")
     with changing(store) if leads else nullcontext():
-        settings = settings_for(store, chosen_settings(args))
+        settings = announced_settings(store, chosen_settings(args))
         if settings.nproc > 1 and "WORLD_SIZE" in os.environ:
             raise UserError("torchrun has started the processes already. Leave out --nproc.")
         judging = Judging.of(args, settings)

@@ -6,20 +6,22 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from pipelines.arrivals import ready_units
+from pipelines.arrivals import ready_files
 from pipelines.cli.evaluate import add_benchmark_flags
-from pipelines.cli.flags import add_inputs, add_settings, chosen_settings
+from pipelines.cli.flags import absolute, add_inputs, add_settings, chosen_settings
+from pipelines.cli.judging import require_readable
 from pipelines.cli.request import requested
 from pipelines.publishing import update
-from pipelines.readers import Unit, list_files
-from pipelines.workflow import Request, rebuilding_damage
+from pipelines.readers import SourceFile, list_files
+from pipelines.request import Request
+from pipelines.workflow import rebuilding_damage
 from w2v_core.config import FIELDS, flag
 from w2v_core.errors import ExitedError, UserError, is_storage_failure
-from w2v_core.evaluate.benchmarks import Benchmark
+from w2v_core.evaluate.benchmarks import KINDS, Benchmark
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.releases import current_output
-from w2v_core.store.run_folder import claimed, last_run
+from w2v_core.store.run_folder import announce, claimed, is_run_folder, last_run
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--watch", nargs="?", type=float, const=POLL_SECONDS, metavar="SECONDS",
         help=f"keep updating, and look for changes this often (default: {POLL_SECONDS:g})",
     )  # fmt: skip
-    add_settings(parser, FIELDS)
+    add_settings(parser, FIELDS, also_remembered=KINDS)
     add_benchmark_flags(parser)
 
 
@@ -49,12 +51,24 @@ def main(args: argparse.Namespace) -> None:
     if args.watch is not None and not args.watch > 0:
         raise UserError(f"--watch must be above 0 seconds, not {args.watch:g}.")
     request = requested(args, records="live", init_from="", **_inherited(args))
-    updater = _Updater(request, args.benchmarks, args.full)
+    updater = _Updater(request, _benchmarks(args, request.store), args.full)
     if args.watch is None:
-        list_files(request.inputs, request.store.url)  # a wrong path should leave no folder behind
+        if not is_run_folder(request.store):  # a wrong path should leave no folder behind
+            list_files(request.inputs, request.store.url)
         updater.poll()
     else:
         updater.watch(args.watch)
+
+
+def _benchmarks(args: argparse.Namespace, store: Store) -> list[Benchmark]:
+    """Those given, and the remembered ones of the other kinds: a gate stays until it is reset."""
+    given = [Benchmark(kind, absolute(url)) for kind, url in args.benchmarks]
+    replaced = {*args.reset, *(benchmark.kind for benchmark in given)}
+    kept = [Benchmark(*one) for one in last_run(store)["benchmarks"] if one[0] not in replaced]
+    for kind, url in kept:
+        announce({kind: url}, {})
+    require_readable([*kept, *given])
+    return [*kept, *given]
 
 
 def _inherited(args: argparse.Namespace) -> dict[str, Any]:
@@ -75,22 +89,21 @@ class _Updater:
     request: Request
     benchmarks: list[Benchmark]
     full: bool
-    tried: list[Unit] | None = None
+    tried: list[SourceFile] | None = None
 
     def poll(self) -> None:
         """Updates, unless the input is as it was at the last try."""
         store = self.request.store
         with claimed(store):
-            units = ready_units(store, self.request.inputs, self.request.settings)
-            if units == self.tried:
+            files = ready_files(store, self.request.inputs, self.request.settings.settle)
+            if files == self.tried:
                 return
-            self.tried = units
-            if not units:
+            self.tried = files
+            if not files:
                 log.info("update: no file is ready yet")
                 return
-            rebuilding_damage(
-                store, lambda: update(self.request, units, self.benchmarks, self.full)
-            )
+            request = self.request.of_files(files)
+            rebuilding_damage(store, lambda: update(request, self.benchmarks, self.full))
 
     def watch(self, seconds: float) -> None:
         """Outlives a bad file or a held release, which the next change may cure."""

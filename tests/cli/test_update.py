@@ -103,6 +103,96 @@ def test_the_gate_holds_a_release_whose_score_fell(root):
     (root / "pairs.tsv").write_text("\n".join(pairs))
     flags = ("--full", "--alpha", 1e-9, "--max-drift", 2, "--pairs", root / "pairs.tsv")
     assert "pairs:pairs fell" in update(root, *flags, status=4)
+    assert "remembered: --pairs" in (log := update(root, "--full", "--max-drift", 2, status=4))
+    assert "pairs:pairs fell" in log
+
+
+@pytest.mark.slow
+def test_a_benchmark_gates_until_it_is_reset(root):
+    (root / "pairs.tsv").write_text("t0w0\tt0w1\t9\nt0w0\tt1w1\t1\nt2w0\tt2w1\t8\n")
+    update(root, "--pairs", root / "pairs.tsv")
+    (root / "pairs.tsv").unlink()
+    add_day(root, 2)
+    assert "pairs.tsv does not exist" in update(root, status=2)
+    assert "published" in update(root, "--reset", "pairs")
+    assert "pairs" not in update(root).replace(str(root), "")
+
+
+def counts(root):
+    return {word: int(n) for word, n in map(str.split, lines_of(root, "vocab"))}
+
+
+def lines_of(root, view):
+    return call("inspect", root / "run", view).splitlines()
+
+
+KINDS = {
+    "text": ((), "", "{0} {1} {0}\n<b></b>\n"),
+    "tokens": (("--pretokenized",), "", "{0} {1} {0}\n \n"),
+    "events": (
+        ("--user-field", "u", "--item-field", "i", "--time-field", "t"),
+        "u,i,t\n",
+        "{0},{0},2024-01-01\n{0},{1},2024-01-02\n{0},{0},2024-01-03\n",
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "flags"),
+    [
+        ("text", "w", ()),
+        *(
+            pytest.param(*case, marks=pytest.mark.slow)
+            for case in [
+                ("text", "a", ("--full",)),
+                ("text", "a", ("--no-strip-urls",)),  # what is stored is of no use then
+                ("tokens", "w", ("--full",)),
+                ("events", "w", ()),
+            ]
+        ),
+    ],
+)
+def test_a_busy_file_keeps_its_old_text_and_holds_up_no_neighbour(tmp_path, kind, mode, flags):
+    reading, header, rows = KINDS[kind]
+
+    def write(name, word):
+        (path := tmp_path / f"in/{name}.txt").write_text(header + rows.format(word, "all"))
+        return path
+
+    (tmp_path / "in").mkdir()
+    gone, log, _, _ = map(write, "abcd", ("gone", "logged", "draft", "steady"))
+    call("prepare", tmp_path / "in", "-o", tmp_path / "run", "--min-count", 1, *reading)
+    gone.unlink()
+    write("c", "final")
+    with log.open(mode) as busy:
+        print("half", end="", file=busy, flush=True)
+        update(tmp_path, *flags)
+        assert counts(tmp_path) == {"all": 3, "logged": 2, "final": 2, "steady": 2}
+        assert len(lines_of(tmp_path, "dropped")) == (3 if kind == "text" else 0)
+        if kind == "tokens":  # and again, from the part that it was carried into
+            write("c", "again")
+            update(tmp_path, "--max-drift", 2)
+            assert counts(tmp_path) == {"all": 3, "logged": 2, "again": 2, "steady": 2}
+
+
+@pytest.mark.slow
+def test_a_rotated_log_counts_once(tmp_path):
+    log = write_sentences(tmp_path / "in/app.log", [["one", "two"]] * 5)
+    update(tmp_path, "--pretokenized")
+    log.rename(log.with_suffix(".log.1"))
+    with log.open("w"):
+        update(tmp_path)
+    assert counts(tmp_path) == {"one": 5, "two": 5}
+
+
+@pytest.mark.slow
+def test_files_that_were_only_touched_are_not_new(root):
+    update(root)  # the copy has moved them
+    add_day(root, 2)
+    update(root)
+    for path in (root / "in").iterdir():
+        path.chmod(0o600)
+    assert "nothing is new" in update(root)
 
 
 @pytest.mark.slow

@@ -2,18 +2,20 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from w2v_core.config import Settings
-from w2v_core.errors import MISTAKE, DamagedError, ExitedError, UserError
+from w2v_core.config import Settings, as_flags, names_of
+from w2v_core.errors import HELD_BACK, DamagedError, ExitedError, StoppedError, UserError
 from w2v_core.store.files import Store
 from w2v_core.store.lock import locked
 from w2v_core.store.manifest import discard_damaged
+from w2v_core.urls import public, public_values
 
 log = logging.getLogger(__name__)
 
 MARKER = "w2v.json"
+FILE_SETTINGS = "manifests/reading.json"  # how each input file was read
 STAGES = (
     "clean",
     "signatures",
@@ -30,20 +32,51 @@ _REPEAT = "repeat `w2v run` or `w2v update` with all its flags; finished stages 
 
 
 def last_run(store: Store) -> dict[str, Any]:
-    """The inputs and chosen settings of the last run. Both are empty for a new folder."""
+    """What the folder remembers, all of it empty in a new one.
+
+    `reading` has the settings of the read stage by input, and `benchmarks` gate its updates.
+    """
     try:
-        return store.read_json(MARKER) or {"inputs": [], "settings": {}}
+        last = store.read_json(MARKER) or {"inputs": [], "settings": {}}
     except DamagedError as error:
         raise UserError(f"{error} It holds the settings. Delete it, and {_REPEAT}") from error
+    # Where nothing is stored by input, all of them were read alike.
+    read = {name: value for name, value in last["settings"].items() if name in names_of("read")}
+    reading = dict.fromkeys(map(public, last["inputs"]), read) if read else {}
+    return {"reading": reading, "benchmarks": []} | last
 
 
 def settings_for(store: Store, chosen: Mapping[str, Any]) -> Settings:
     return Settings.of(chosen, last_run(store)["settings"])
 
 
-def remember(store: Store, settings: Settings, inputs: Sequence[str] | None = None) -> None:
-    inputs = last_run(store)["inputs"] if inputs is None else list(inputs)
-    store.write_json(MARKER, {"inputs": inputs, "settings": settings.to_remember()}, durable=True)
+def announced_settings(store: Store, chosen: Mapping[str, Any]) -> Settings:
+    announce(last_run(store)["settings"], chosen)
+    return settings_for(store, chosen)
+
+
+def announce(
+    remembered: Mapping[str, Any], chosen: Mapping[str, Any], inputs: Sequence[str] = ()
+) -> None:
+    """Prints what a command takes from the folder, and not from its command line."""
+    if inputs:
+        log.info("remembered: input %s", " ".join(map(public, inputs)))
+    if kept := {k: v for k, v in remembered.items() if k not in chosen and v != ""}:
+        log.info("remembered: %s (undo with --reset NAME)", as_flags(public_values(kept)))
+
+
+def remember(store: Store, settings: Settings, **others: Any) -> None:
+    """`others` replace more of what `last_run` gives."""
+    _write_marker(store, last_run(store) | {"settings": settings.to_remember()} | others)
+
+
+def _write_marker(store: Store, run: dict[str, Any]) -> None:
+    without_secrets = {
+        "inputs": list(map(public, run["inputs"])),
+        "settings": public_values(run["settings"]),
+        "benchmarks": [[kind, public(url)] for kind, url in run["benchmarks"]],
+    }
+    store.write_json(MARKER, run | without_secrets, durable=True)
 
 
 def is_run_folder(store: Store) -> bool:
@@ -65,6 +98,11 @@ def require_settings(store: Store) -> None:
 @contextmanager
 def claimed(store: Store) -> Iterator[None]:
     """Makes the folder ours, unless it holds other people's files, and keeps other commands out."""
+    if store.url.startswith(("ftp://", "http://", "https://")):
+        raise UserError(
+            f"{store.url} cannot be locked, so it can only be read. Give -o a folder on a disk or "
+            "an object store."
+        )
     if not is_run_folder(store):
         if store.fs.isfile(store.root):
             raise UserError(f"{store.url} is a file. Give -o a new or empty folder.")
@@ -78,8 +116,8 @@ def claimed(store: Store) -> Iterator[None]:
         if not store.fs.exists(store.path(MARKER)):
             if is_run_folder(store):
                 log.warning("%s/%s is missing, so no setting is remembered.", store.url, MARKER)
-            remember(store, Settings.of({}), [])
-        with _forgetting_mistakes(store):
+            remember(store, Settings.of({}))
+        with _forgetting_failures(store):
             yield
 
 
@@ -87,7 +125,7 @@ def claimed(store: Store) -> Iterator[None]:
 def changing(store: Store) -> Iterator[None]:
     """Locks a run folder for a command that lacks the input files, and so cannot rebuild any."""
     require_settings(store)
-    with locked(store), _forgetting_mistakes(store):
+    with locked(store), _forgetting_failures(store):
         try:
             yield
         except DamagedError as error:
@@ -96,12 +134,26 @@ def changing(store: Store) -> Iterator[None]:
 
 
 @contextmanager
-def _forgetting_mistakes(store: Store) -> Iterator[None]:
-    """A setting that made a command fail must not fail the next one, which leaves it out."""
-    before = last_run(store)["settings"]
+def _forgetting_failures(store: Store) -> Iterator[None]:
+    """What made a command fail must not fail the next one, which leaves it out."""
+    run, files = last_run(store), None
+    with suppress(DamagedError):
+        files = store.read_json(FILE_SETTINGS)
     try:
         yield
-    except (UserError, ExitedError) as error:
-        if isinstance(error, UserError) or error.status == MISTAKE:
-            store.write_json(MARKER, last_run(store) | {"settings": before}, durable=True)
+    except Exception as error:
+        if _is_failure(error):
+            with suppress(Exception):  # the storage may be what failed, and `error` says how
+                _write_marker(store, run)
+                if files:
+                    store.write_json(FILE_SETTINGS, files)
+                else:
+                    store.remove(FILE_SETTINGS)
         raise
+
+
+def _is_failure(error: Exception) -> bool:
+    """A stopped command is to be resumed, and one whose release is held has done its work."""
+    if isinstance(error, ExitedError):
+        return error.status != HELD_BACK and error.status < 128
+    return not isinstance(error, StoppedError | BrokenPipeError)
