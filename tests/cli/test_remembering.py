@@ -125,7 +125,7 @@ def test_settings_are_printed_and_return_to_their_defaults(planted_folder, caplo
     assert "Did you mean window" in w2v("train", "x", "--reset", "windw", status=2).stderr
 
 
-@pytest.mark.parametrize("failure", [UserError, OSError])
+@pytest.mark.parametrize("failure", [pytest.param(UserError, marks=pytest.mark.slow), OSError])
 def test_nothing_of_a_failed_command_is_remembered(planted_folder, tmp_path, failure):
     def memory():
         store = Store(planted_folder)

@@ -151,6 +151,7 @@ def test_a_secret_is_found_where_a_library_quotes_it_outside_its_url():
     )
 
 
+@pytest.mark.slow
 def test_secrets_that_were_stored_go_with_the_next_command(planted_folder):
     call("train", planted_folder, "--epochs", 1)
     store, url = Store(planted_folder), f"https://ann:{PASSWORD}@host.invalid/a.txt"

@@ -20,6 +20,7 @@ from w2v_core import KeyedVectors
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
 from w2v_core.store.releases import Pointer
+from w2v_core.store.run_folder import last_run
 
 
 def update(root, *flags, status=0):
@@ -103,14 +104,15 @@ def test_the_gate_holds_a_release_whose_score_fell(root):
     (root / "pairs.tsv").write_text("\n".join(pairs))
     flags = ("--full", "--alpha", 1e-9, "--max-drift", 2, "--pairs", root / "pairs.tsv")
     assert "pairs:pairs fell" in update(root, *flags, status=4)
-    assert "remembered: --pairs" in (log := update(root, "--full", "--max-drift", 2, status=4))
-    assert "pairs:pairs fell" in log
+    assert last_run(Store(root / "run"))["benchmarks"] == [["pairs", str(root / "pairs.tsv")]]
 
 
 @pytest.mark.slow
 def test_a_benchmark_gates_until_it_is_reset(root):
     (root / "pairs.tsv").write_text("t0w0\tt0w1\t9\nt0w0\tt1w1\t1\nt2w0\tt2w1\t8\n")
     update(root, "--pairs", root / "pairs.tsv")
+    assert "remembered: --pairs" in update(root, "--full")
+    assert "pairs:pairs" in notes(root, int(current(root)))["previous_scores"]
     (root / "pairs.tsv").unlink()
     add_day(root, 2)
     assert "pairs.tsv does not exist" in update(root, status=2)
