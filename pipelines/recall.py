@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 Values = dict[str, Any]
 
-PER_FILE = ("encoding", "text_field", "pretokenized")
+PER_FILE = ("encoding", "text_field", "lists", "pretokenized")
 PER_CORPUS = tuple(name for name in names_of("read") if name not in PER_FILE)
 MISFITS_SHOWN = 10
 

@@ -8,7 +8,13 @@ from w2v_core.config import names_of
 from w2v_core.export import export
 from w2v_core.store.files import Store
 from w2v_core.store.releases import current_output, require_no_releases
-from w2v_core.store.run_folder import changing, remember, require_run_folder, settings_for
+from w2v_core.store.run_folder import (
+    announced_settings,
+    changing,
+    remember,
+    require_run_folder,
+    settings_for,
+)
 from w2v_core.trained import Trained
 from w2v_core.vectors.formats import write_vectors
 from w2v_core.vectors.model_folder import read_about
@@ -35,7 +41,7 @@ def main(args: argparse.Namespace) -> None:
         write_vectors(vectors, args.to)
         log.info("export: %s vectors in %s", f"{len(vectors):,}", args.to)
         return
-    settings = settings_for(store, chosen)
+    settings = announced_settings(store, chosen)
     with changing(store):
         require_no_releases(store)
         export(store, settings)

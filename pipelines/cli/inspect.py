@@ -15,6 +15,7 @@ from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.run_folder import require_run_folder, require_settings, settings_for
 from w2v_core.store.tables import from_bytes
+from w2v_core.urls import masked
 
 # Text from a corpus must not steer the terminal, or break the columns.
 _PRINTABLE = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
@@ -72,7 +73,7 @@ def _dropped(store: Store) -> Iterator[tuple[str, ...]]:
     cleaned = _committed(store, "clean")
     for file in cleaned.files(DROPPED):
         for record in from_bytes(store.read(file)).to_pylist():
-            yield record["reason"], record["place"], record["text"]
+            yield record["reason"], masked(record["place"]), record["text"]
     texts = cleaned.files(TEXT)
     if texts and len((verdicts := _committed(store, "dedup")).parts) == len(texts):
         yield from removed(store, texts, verdicts)

@@ -18,6 +18,7 @@ from w2v_core.store.releases import FOLDER as RELEASES
 from w2v_core.store.releases import current_output
 from w2v_core.store.run_folder import is_run_folder, require_run_folder
 from w2v_core.trained import Trained
+from w2v_core.urls import public
 from w2v_core.vectors.formats.streams import replacing
 from w2v_core.vectors.missing import why_missing
 from w2v_core.vectors.model_folder import load_model, locate_model
@@ -61,7 +62,7 @@ def main(args: argparse.Namespace) -> None:
     page = render_report(corpus, trained, vectors, experiment, chosen, map_size, args.seed)
     with replacing(url) as file:
         file.write(page.encode())
-    print(url)
+    print(public(url))
     if args.projector:
         written = f"{write_projector(vectors, Store(args.projector)):,}"
         log.info("projector: %s words. Run `tensorboard --logdir %s`.", written, args.projector)

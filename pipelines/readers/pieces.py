@@ -39,6 +39,7 @@ class Texts:
 class Sequences:
     """Sequences of opaque tokens, which are never cleaned or segmented."""
 
+    source: str
     tokens: "pa.ListArray"
 
 
@@ -49,6 +50,7 @@ class Rows:
     The columns are `user`, `item` and `time` (int64 nanoseconds), or `source` and `target`.
     """
 
+    source: str
     table: "pa.Table"
 
 

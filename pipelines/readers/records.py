@@ -101,7 +101,7 @@ def _sequences(source: str, numbers: Sequence[int], values: list[Any]) -> Iterat
                 sequences.append([str(token) for token in tokens if token not in (None, "")])
         elif value is not None and str(value) not in NO_TEXT:
             yield SetAside(f"{source} {number}", DAMAGED, f"not a list of tokens: {value}")
-    yield Sequences(pa.array(sequences, pa.list_(pa.string())))
+    yield Sequences(source, pa.array(sequences, pa.list_(pa.string())))
 
 
 def _token_lists(value: list[Any]) -> Iterator[list[Any]]:

@@ -34,7 +34,7 @@ class RowMaker:
         rows = given
         if "time" in self.names:
             rows = given.set_column(2, "time", self.times.parse(given["time"].combine_chunks()))
-        yield Rows(rows.drop_null())
+        yield Rows(source, rows.drop_null())
         is_faulty = np.any([column.is_null().to_numpy() for column in rows.columns], axis=0)
         faulty = given.filter(is_faulty).cast(pa.schema((name, pa.string()) for name in self.names))
         for index, row in zip(np.flatnonzero(is_faulty), faulty.to_pylist(), strict=True):

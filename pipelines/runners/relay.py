@@ -10,6 +10,7 @@ from typing import Any
 
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.files import Store
+from w2v_core.urls import masked
 
 _KINDS = (DamagedError, UserError, OSError)  # what the command line reports, narrowest first
 
@@ -25,9 +26,10 @@ class Relay:
             return step(element)
         except _KINDS as error:
             kind = [isinstance(error, kind) for kind in _KINDS].index(True)
-            arguments: list[Any] = [str(error)]
+            arguments: list[Any] = [masked(str(error))]
             if isinstance(error, OSError) and error.errno:
-                arguments = [error.errno, error.strerror, error.filename and str(error.filename)]
+                name = error.filename and masked(str(error.filename))
+                arguments = [error.errno, error.strerror, name]
             with suppress(OSError):  # the folder itself may be what failed
                 self._store.write_json(self._name, {"kind": kind, "arguments": arguments})
             raise  # or a later step would commit a part that lacks this step's rows

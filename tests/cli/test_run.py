@@ -46,9 +46,9 @@ def test_a_changed_setting_reruns_only_what_depends_on_it(folder):
         lines = w2v("run", "-o", folder, *flags).stderr.splitlines()
         return {line.split()[0].strip(":") for line in lines if "up to date" not in line}
 
-    assert fresh() == set()
-    assert fresh("--vectors", "concat") == {"export", "diagnosis"}
-    assert fresh("--model", "cbow") == {"train", "export", "diagnosis"}
+    assert fresh() == {"remembered"}
+    assert fresh("--vectors", "concat") == {"remembered", "export", "diagnosis"}
+    assert fresh("--model", "cbow") == {"remembered", "train", "export", "diagnosis"}
     assert KeyedVectors.load(folder).vector_size == 200  # remembered
 
 

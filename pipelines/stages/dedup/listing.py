@@ -10,6 +10,7 @@ from pipelines.stages.dedup.verdicts import CUT_ORIGINALS, CUTS, ORIGINALS, ROWS
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.tables import from_bytes
+from w2v_core.urls import masked
 
 
 def removed(
@@ -32,7 +33,7 @@ def removed(
 
     def show(shard: int, row: int) -> tuple[str, str]:
         (paragraph,) = paragraphs(shard).slice(row, 1).to_pylist()
-        return f"{paragraph['source']} {paragraph['number']}", paragraph["text"]
+        return f"{masked(paragraph['source'])} {paragraph['number']}", paragraph["text"]
 
     def survivor(address: int) -> tuple[str, str]:
         shard, row = divmod(address, 1 << PLACE_BITS)

@@ -16,6 +16,7 @@ from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.run_folder import STAGES
 from w2v_core.trained import Trained
+from w2v_core.urls import public
 from w2v_core.vectors.table import VectorTable
 
 DROPPED = "dropped: "  # how the name of such a counter begins
@@ -45,7 +46,7 @@ def render_report(
     script = (files(__package__) / "templates/explorer.js").read_text(encoding="utf-8")
     shown_settings = names_of("count", "emit", "train", "export")
     return templates.get_template("report.html").render(
-        folder=corpus.url if experiment.output == "." else f"{corpus.url}/{experiment.output}",
+        folder=public(corpus.url) + ("" if experiment.output == "." else f"/{experiment.output}"),
         experiment=experiment,
         settings={flag(k): v for k, v in experiment.settings.items() if k in shown_settings},
         stages=_stages(corpus),

@@ -1,5 +1,6 @@
 """Opens one file on any fsspec URL, compressed as its suffix says."""
 
+import io
 import lzma
 import os
 import posixpath
@@ -10,10 +11,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+from fsspec.spec import AbstractBufferedFile
 from fsspec.utils import infer_compression
 
-from w2v_core.errors import UserError
+from w2v_core.errors import UserError, http_refusal
 from w2v_core.store.files import PARTIAL, Store
+from w2v_core.urls import file_name
 
 Url = str | os.PathLike[str]
 _UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
@@ -21,19 +24,24 @@ _UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 
 def split_suffix(url: Url) -> tuple[str, str]:
     """`a/b.VEC.gz` gives `a/b` and `.vec`."""
-    stem, suffix = posixpath.splitext(os.fspath(url))
-    if infer_compression(os.fspath(url)):
+    path = os.fspath(url)
+    path = path.partition("?")[0] if "://" in path else path
+    stem, suffix = posixpath.splitext(path)
+    if infer_compression(path):
         stem, suffix = posixpath.splitext(stem)
     return stem, suffix.lower()
 
 
 @contextmanager
 def reading(url: Url) -> Iterator[BinaryIO]:
-    place = Store(url)
+    place, compression = Store(url), infer_compression(file_name(os.fspath(url)))
     try:
-        with place.fs.open(place.root, "rb", compression="infer") as file:
-            yield file
-    except FileNotFoundError:
+        with place.fs.open(place.root, "rb", compression=compression) as file:
+            # fsspec's own files, unlike all others, have no `readline` that takes a limit.
+            yield io.BufferedReader(file) if isinstance(file, AbstractBufferedFile) else file
+    except FileNotFoundError as error:
+        if refusal := http_refusal(error):
+            raise UserError(f"Cannot read {url}: {refusal}. Check your access to it.") from None
         raise UserError(f"{url} does not exist. Check the path.") from None
     except _UNREADABLE as error:
         raise UserError(f"Cannot read {url}: {error}. Check that it is a whole file.") from error
