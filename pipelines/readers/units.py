@@ -114,6 +114,8 @@ def _check_settings(files: Sequence[SourceFile], settings: Settings) -> None:
             f"--text-field {settings.text_field} names a column, but no input is a table, JSON or "
             "XML. Leave it out, or give tables the suffix .csv."
         )
+    if settings.lists != "auto" and TABLES.isdisjoint(_formats(files, settings)):
+        raise UserError("--lists applies only to tables and JSON, and no input is. Leave it out.")
 
 
 def _formats(files: Sequence[SourceFile], settings: Settings) -> Iterator[Format | None]:

@@ -42,3 +42,8 @@ def test_phrases_that_could_be_either_are_refused_by_name(tmp_path):
     path = saved(tmp_path, [["北京天气", "蓝牙耳机"], ["床前明月光", "上海地铁"]])
     with pytest.raises(UserError, match=r"turns of .*a\.jsonl.*'北京天气'.*--lists text"):
         pieces(path)
+
+
+def test_the_choice_is_refused_where_there_are_no_lists(tmp_path):
+    with pytest.raises(UserError, match="--lists applies only to tables"):
+        pieces(save(tmp_path / "a.txt", "plain words"), lists="tokens")

@@ -17,7 +17,7 @@ FEEDS = {"rss", "rdf", "feed", "channel", "item", "entry"}
 FEED_PROSE = {"title", "subtitle", "tagline", "description", "summary", "content", "encoded"}
 FEED_START = re.compile(r"<(?:rss|feed|rdf:RDF)[\s>]")
 # The document goes inside one wrapper, so that a file of many roots is read to its end.
-PROLOGUE = re.compile(r"(?s)<\?xml\s.*?\?>|<!DOCTYPE\s[^\[>]*(?:\[.*?\]\s*)?>")
+PROLOGUE = re.compile(r"(?s)<\?xml\s[^<]*?\?>|<!DOCTYPE\s[^\[<>]*(?:\[.*?\]\s*)?>")
 # Escaping these forgives the usual faults of feeds, and leaves no entity to expand or fetch.
 BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d{2,7}|#x[0-9a-fA-F]{2,6});)")
 BARE_LESS_THAN = re.compile(r"<(?![^\W\d]|[/!?])")

@@ -1,0 +1,38 @@
+import logging
+
+import pytest
+
+from pipelines.stages import versions
+from tests.readers.reading import PROSE
+from tests.stages.preparing import prepare, view
+from w2v_core.store.files import fingerprint
+
+FOOTER = " ".join(PROSE * 2)
+SAMPLE = {
+    "a.txt": "今天A股大涨，双11买小米13。<b>İzmir</b> isn’t 人⺠\u200b日报 www.a.org 3.5 COVID-19\n"
+    + "".join(f"Reply number{n} came late. {FOOTER}\n" for n in (1, 2, 3, 4, 4)),
+    "b.jsonl": '{"turns": ["你吃饭了吗", "还没有呢 <!--\\n x -->"]}\n',
+}
+
+
+def test_new_behaviour_comes_with_a_new_revision(tmp_path):
+    """If the output has changed, raise that stage's revision, and record both anew."""
+    output = fingerprint(view(prepare(tmp_path, SAMPLE), "sentences"))
+    revisions = [versions.CODE[stage].revision for stage in ("clean", "dedup", "segment")]
+    assert (revisions, output) == ([2, 2, 2], "39baad83cb6770baf1b1cab2")
+
+
+@pytest.mark.parametrize(("upgraded", "stage"), [("rjieba", "segment"), ("revision", "clean")])
+def test_an_upgrade_has_its_stage_run_again(
+    tmp_path, monkeypatch, caplog, request, upgraded, stage
+):
+    prepare(tmp_path, SAMPLE)
+    installed = versions.version
+    monkeypatch.setattr(versions, "version", lambda n: "99" if n == upgraded else installed(n))
+    if upgraded == "revision":
+        monkeypatch.setitem(versions.CODE, stage, versions.CODE[stage]._replace(revision=99))
+    versions._version.cache_clear()
+    request.addfinalizer(versions._version.cache_clear)
+    with caplog.at_level(logging.INFO, "pipelines"):
+        prepare(tmp_path, {})
+    assert [message.split()[0] for message in caplog.messages if " s): " in message] == [stage]
