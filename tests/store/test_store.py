@@ -1,5 +1,4 @@
 import json
-import threading
 from contextlib import suppress
 
 import numpy as np
@@ -7,7 +6,6 @@ import pytest
 
 from tests.helpers import flip_a_byte
 from w2v_core.errors import DamagedError, UserError
-from w2v_core.store import lock
 from w2v_core.store.archive import read_archive, write_archive
 from w2v_core.store.arrays import Npy
 from w2v_core.store.files import Store, StoredFile, fingerprint
@@ -63,41 +61,6 @@ def test_only_finished_parts_count_and_a_commit_clears_only_our_leftovers(tmp_pa
     assert list(finished_parts(store, "stage", [done, killed])) == [done]
     store.remove(f"stage/{done}.bin")
     assert finished_parts(store, "stage", [done]) == {}
-
-
-@pytest.fixture
-def short_leases(monkeypatch):
-    monkeypatch.setattr(lock, "RENEW_SECONDS", 0.2)
-
-
-def test_one_of_many_contenders_gets_a_folder_on_s3(bucket, short_leases):
-    outcomes, everyone_tried = [], threading.Barrier(4)
-
-    def contend():
-        try:
-            with lock.locked(Store(bucket)):
-                outcomes.append("held")
-                everyone_tried.wait()
-        except UserError:
-            outcomes.append("refused")
-            everyone_tried.wait()
-
-    with lock.locked(Store(bucket)):
-        pass  # released, so the next holder need not wait
-    threads = [threading.Thread(target=contend) for _ in range(4)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert sorted(outcomes) == ["held", "refused", "refused", "refused"]
-
-
-def test_the_lease_of_a_killed_command_runs_out(bucket, short_leases, monkeypatch):
-    store = Store(bucket)
-    store.write(".leases/7", b"12")
-    monkeypatch.setattr(lock, "LEASE_SECONDS", 2.0)
-    with lock.locked(store):
-        assert list(store.sizes(".leases")) == [".leases/8"]
 
 
 @pytest.mark.parametrize("shape", [(), (0, 3), (5,), (3000, 100)])

@@ -6,6 +6,7 @@ import os
 import posixpath
 import zipfile
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from w2v_core.errors import UserError
 from w2v_core.store.arrays import from_npy
 from w2v_core.store.files import FORMAT_VERSION, Store
+from w2v_core.store.rereading import stamp, undisturbed
 
 _HEADER = "header"
 _UNREADABLE = (ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile)
@@ -31,7 +33,12 @@ def write_archive(
 
 
 def read_archive(url: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    file = Store(url)
+    file = Store(url)  # a large object is fetched in ranges, which may be of two versions
+    return undisturbed(partial(_read_archive, file), partial(stamp, file.fs, file.root))
+
+
+def _read_archive(file: Store) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    url = file.url
     try:
         arrays = _arrays(file.fs.cat_file(file.root))
         header = json.loads(arrays.pop(_HEADER).tobytes())

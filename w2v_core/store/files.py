@@ -3,7 +3,6 @@
 import json
 import os
 import posixpath
-import uuid
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -16,9 +15,10 @@ import xxhash
 from fsspec.implementations.local import LocalFileSystem
 
 from w2v_core.errors import DamagedError, UserError
+from w2v_core.store.drafts import Drafts
+from w2v_core.store.lease import confirm_leases
 
 FORMAT_VERSION = 1
-PARTIAL = ".partial"  # ends the name of a file that is still being written
 Bytes = bytes | bytearray | memoryview
 Content = Bytes | Iterable[Bytes]  # whole, or in pieces that can be gone through again
 
@@ -57,12 +57,27 @@ def sealed(body: dict[str, Any]) -> bytes:
     return json.dumps(document | {"checksum": fingerprint(document)}, indent=1).encode()
 
 
+def unsealed(data: bytes, url: str) -> dict[str, Any]:
+    try:
+        document: dict[str, Any] = json.loads(data)
+        intact = document.pop("checksum") == fingerprint(document)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        intact = False
+    if not intact:
+        raise DamagedError(f"{url} is damaged: its checksum has changed.")
+    if (version := document.pop("format")) > FORMAT_VERSION:
+        raise UserError(f"{url} has format {version}, from a newer w2v. Upgrade w2v.")
+    return document
+
+
 class Store:
     """A folder on any fsspec file system. It pickles as its URL, so workers can be handed one."""
 
     def __init__(self, url: str | os.PathLike[str]) -> None:
         try:
             self.fs, self.root = fsspec.core.url_to_fs(os.fspath(url))
+            if self.fs.async_impl:  # an object store, whose cached listings would give old sizes
+                self.fs, _ = fsspec.core.url_to_fs(os.fspath(url), use_listings_cache=False)
         except (ImportError, ValueError) as error:
             raise UserError(f"Cannot open {url}: {error}") from error
         self.is_local = isinstance(self.fs, LocalFileSystem)
@@ -87,13 +102,18 @@ class Store:
         return StoredFile.of(name, data)
 
     def write_all(self, files: Mapping[str, Content], *, durable: bool = False) -> None:
-        """Replaces files in order. On a disk, none is replaced until all have been written."""
+        """Replaces files in order. Once the first is replaced, the others or their drafts exist."""
         paths = {self.path(name): _pieces(content) for name, content in files.items()}
-        if self.is_local:
-            _replace_local(paths, durable)
-        else:  # an object store shows an object only once its upload is complete
-            for path, pieces in paths.items():
-                self.fs.pipe_file(path, b"".join(pieces))
+        # An object appears only once its upload is complete, so the first needs no draft.
+        direct = None if self.is_local else next(iter(paths))
+        with Drafts(self.fs, durable=durable) as drafts:
+            for path in filter(lambda path: path != direct, paths):
+                with drafts.open(path) as file:
+                    file.writelines(paths[path])
+            if direct:
+                confirm_leases(self.fs, direct)
+                self.fs.pipe_file(direct, b"".join(paths[direct]))
+                confirm_leases(self.fs, direct)  # the upload may have outlasted the lease
 
     def read(self, file: StoredFile) -> bytes:
         try:
@@ -113,17 +133,9 @@ class Store:
     def read_json(self, name: str) -> dict[str, Any] | None:
         """Reads what `write_json` wrote, or None if there is no such file."""
         try:
-            document: dict[str, Any] = json.loads(self.fs.cat_file(self.path(name)))
-            intact = document.pop("checksum") == fingerprint(document)
+            return unsealed(self.fs.cat_file(self.path(name)), f"{self.url}/{name}")
         except (FileNotFoundError, NotADirectoryError):
             return None
-        except (ValueError, KeyError, TypeError, AttributeError):
-            intact = False
-        if not intact:
-            raise DamagedError(f"{self.url}/{name} is damaged: its checksum has changed.")
-        if (version := document.pop("format")) > FORMAT_VERSION:
-            raise UserError(f"{self.url} has format {version}, from a newer w2v. Upgrade w2v.")
-        return document
 
     def sizes(self, folder: str = "") -> dict[str, int]:
         """The size of every file under `folder`, by name."""
@@ -142,30 +154,11 @@ class Store:
             with suppress(FileNotFoundError):
                 self.fs.rm_file(self.path(name))
 
+        if names:
+            confirm_leases(self.fs, self.path(names[0]))
         self.for_each(remove_one, names)
 
     def for_each(self, action: Callable[[str], None], names: Iterable[str]) -> None:
         """Overlaps the round trips, which are most of the time that a small object takes."""
         with ThreadPoolExecutor(1 if self.is_local else 32) as pool:
             list(pool.map(action, names))
-
-
-def _replace_local(files: Mapping[str, Iterable[Bytes]], durable: bool) -> None:
-    partials = {path: f"{path}.{uuid.uuid4().hex[:8]}{PARTIAL}" for path in files}
-    try:
-        for path, partial in partials.items():
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(partial, "wb") as file:
-                file.writelines(files[path])
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-        for path, partial in partials.items():
-            os.replace(partial, path)
-    except OSError as error:
-        error.filename = path  # a failed write() does not say which file
-        raise
-    finally:
-        for partial in partials.values():
-            with suppress(OSError):
-                os.remove(partial)

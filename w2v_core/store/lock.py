@@ -6,22 +6,18 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from itertools import count
 
 import filelock
 
-from w2v_core.errors import UserError
+from w2v_core.errors import MISTAKE, UserError
+from w2v_core.store import lease
 from w2v_core.store.files import Store
 
 log = logging.getLogger(__name__)
 
-RENEW_SECONDS = 2.0
-LEASE_SECONDS = 20.0
-_LEASES, _FREE = ".leases", b"free"
-
 
 def locked(store: Store) -> AbstractContextManager[None]:
-    return _file_lock(store) if store.is_local else _lease(store)
+    return _file_lock(store) if store.is_local else _leased(store)
 
 
 def _busy(store: Store) -> UserError:
@@ -40,72 +36,70 @@ def _file_lock(store: Store) -> Iterator[None]:
 
 
 @contextmanager
-def _lease(store: Store) -> Iterator[None]:
+def _leased(store: Store) -> Iterator[None]:
+    released = threading.Event()
+    with lease.holding(store.fs, store.root, _take_lease(store)) as held:
+        renewer = threading.Thread(target=_keep_renewing, args=(held, released), daemon=True)
+        renewer.start()
+        try:
+            yield
+        finally:
+            released.set()
+            renewer.join()
+            with suppress(OSError):  # it then runs out instead
+                store.fs.pipe_file(held.path, lease.FREE)
+
+
+def _take_lease(store: Store) -> int:
     """Object stores have no locks, but let only one writer create an object.
 
-    Leases are numbered, and the highest number rules. Its holder keeps rewriting it. A contender
-    watches it stand still for LEASE_SECONDS before creating the next, so clocks need not agree.
+    A contender watches the ruling lease stand still before creating the next, so clocks need not
+    agree. Returns the number of ours.
     """
-    number = max(_lease_numbers(store), default=0)
-    if number:
-        _wait_until_abandoned(store, f"{_LEASES}/{number}")
-    number, released = number + 1, threading.Event()
+    last = max(lease.lease_numbers(store.fs, store.root), default=0)
+    abandoned, ours = _wait_until_abandoned(store, last) if last else b"", last + 1
     try:
-        store.fs.pipe_file(store.path(f"{_LEASES}/{number}"), b"0", mode="create")
+        store.fs.pipe_file(store.path(_name(ours)), b"0", mode="create")
     except FileExistsError:
         raise _busy(store) from None
-    others = _lease_numbers(store) - {number}
-    if any(other > number for other in others):  # ours had been used and cleared meanwhile
+    others = lease.lease_numbers(store.fs, store.root) - {ours}
+    if any(other > ours for other in others):  # ours had been used and cleared meanwhile
         raise _busy(store)
-    store.remove(*(f"{_LEASES}/{other}" for other in others))
-    renewer = threading.Thread(target=_renew, args=(store, number, released), daemon=True)
-    renewer.start()
-    try:
-        yield
-    finally:
-        released.set()
-        renewer.join()
-        with suppress(OSError):  # it then runs out instead
-            store.write(f"{_LEASES}/{number}", _FREE)
+    if last and _content(store, last) not in (abandoned, lease.FREE):  # its holder is back
+        store.remove(_name(ours))
+        raise _busy(store)
+    store.remove(*map(_name, others))
+    return ours
 
 
-def _lease_numbers(store: Store) -> set[int]:
-    return {int(name.rpartition("/")[2]) for name in store.sizes(_LEASES)}
-
-
-def _wait_until_abandoned(store: Store, name: str) -> None:
-    def content() -> bytes:
-        try:
-            return bytes(store.fs.cat_file(store.path(name)))
-        except FileNotFoundError:  # another contender has taken over
-            raise _busy(store) from None
-
-    first, deadline = content(), time.monotonic() + LEASE_SECONDS
-    if first != _FREE:
-        log.info("Checking for %.0f s whether another command is still running.", LEASE_SECONDS)
-    while (now := content()) != _FREE and time.monotonic() < deadline:
+def _wait_until_abandoned(store: Store, number: int) -> bytes:
+    first, deadline = _content(store, number), time.monotonic() + lease.LEASE_SECONDS
+    if first != lease.FREE:
+        log.info("Checking for %.0f s whether another command is running.", lease.LEASE_SECONDS)
+    while (now := _content(store, number)) != lease.FREE and time.monotonic() < deadline:
         if now != first:
             raise _busy(store)
-        time.sleep(RENEW_SECONDS / 4)
+        time.sleep(lease.RENEW_SECONDS / 4)
+    return first
 
 
-def _renew(store: Store, number: int, released: threading.Event) -> None:
-    """Ends the process before its lease can run out, rather than write beside a new holder."""
+def _content(store: Store, number: int) -> bytes:
+    try:
+        return bytes(store.fs.cat_file(store.path(_name(number))))
+    except FileNotFoundError:  # another contender has taken over
+        raise _busy(store) from None
 
-    def abandon() -> None:
-        log.error("w2v: error: Lost the lock on %s. Run the same command again.", store.url)
-        os._exit(2)
 
-    for beat in count(1):
-        # A timer, since a request that hangs would keep this thread from noticing.
-        watchdog = threading.Timer(LEASE_SECONDS - 2 * RENEW_SECONDS, abandon)
-        watchdog.start()
-        while not released.wait(RENEW_SECONDS):
-            with suppress(Exception):  # whatever the store's client raises; the watchdog decides
-                store.write(f"{_LEASES}/{number}", str(beat).encode())
-                if max(_lease_numbers(store)) > number:
-                    abandon()
-                break
-        watchdog.cancel()
-        if released.is_set():
-            return
+def _name(number: int) -> str:
+    return f"{lease.FOLDER}/{number}"
+
+
+def _keep_renewing(held: lease.Lease, released: threading.Event) -> None:
+    """A late renewal ends nothing, since each write confirms the lease. A successor does."""
+    while not released.wait(lease.RENEW_SECONDS):
+        with suppress(Exception):  # whatever the store's client raises
+            try:
+                held.renew()
+            except lease.LostLeaseError as error:
+                log.error("w2v: error: %s", error)
+                os._exit(MISTAKE)  # an upload that is under way must not complete

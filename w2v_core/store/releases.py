@@ -30,7 +30,9 @@ class Pointer:
             raise UserError(f"{error} {whole} Delete it, and choose {remedy}") from error
         # Taken for a new folder, this one would have its releases overwritten and removed.
         if body is None and any(name.endswith(f"/{NOTES}") for name in store.sizes(FOLDER)):
-            raise UserError(f"{store.url}/{POINTER} is missing. {whole} Choose {remedy}")
+            body = store.read_json(POINTER)  # the first release may have come just now
+            if body is None:
+                raise UserError(f"{store.url}/{POINTER} is missing. {whole} Choose {remedy}")
         return cls(**body or {})
 
     @property

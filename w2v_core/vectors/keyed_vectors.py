@@ -4,6 +4,7 @@ Methods import what they delegate to, so that loading vectors imports only NumPy
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from w2v_core.store.files import Store
 from w2v_core.vectors import formats, sentences
 from w2v_core.vectors.compose import Composed, compose
 from w2v_core.vectors.formats import word2vec
-from w2v_core.vectors.formats.streams import Url
+from w2v_core.vectors.formats.streams import Url, one_version
 from w2v_core.vectors.neighbour_table import write_neighbour_table
 from w2v_core.vectors.similarity import SimilarityTable
 from w2v_core.vectors.table import Key
@@ -32,13 +33,13 @@ class KeyedVectors(SimilarityTable):
 
         A local model is always mapped, and changes never reach the file. "r" forbids them.
         """
-        from w2v_core.vectors.model_folder import load_model, locate_model
+        from w2v_core.vectors.model_folder import load_model, locate_model, read_unlocked
 
         if mmap not in (None, "r", "c"):
             raise UserError(f"mmap={mmap!r} would write to checksummed files. Use 'r' or 'c'.")
         store = Store(fname)
         if store.fs.isdir(store.root):
-            vectors = load_model(locate_model(store))
+            vectors = read_unlocked(store, lambda: load_model(locate_model(store)))
         else:
             vectors = KeyedVectors.from_contents(formats.read_vectors(fname))
         if mmap == "r":
@@ -65,8 +66,8 @@ class KeyedVectors(SimilarityTable):
     ) -> "KeyedVectors":
         """Reads word2vec, fastText `.vec` or GloVe files. A missing header is noticed unasked."""
         decoding: dict[str, Any] = {"encoding": encoding, "unicode_errors": unicode_errors}
-        read = word2vec.read(fname, binary=binary, no_header=no_header, limit=limit, **decoding)
-        keys, vectors, _ = formats.finite(read, fname)
+        read = partial(word2vec.read, binary=binary, no_header=no_header, limit=limit, **decoding)
+        keys, vectors, _ = formats.finite(one_version(fname, read), fname)
         counts = word2vec.read_counts(fvocab, keys, **decoding) if fvocab else None
         return KeyedVectors.from_arrays(keys, vectors.astype(datatype, copy=False), counts)
 

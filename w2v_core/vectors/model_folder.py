@@ -1,18 +1,27 @@
-"""The model folder: `vectors.npy`, `vocabulary.json`, and `model.json`, which commits them."""
+"""The model folder: `vectors.npy`, `vocabulary.json`, and `model.json`, which commits them.
+
+A save replaces them in that order, and leaves drafts of the last two until it has. So a reader that
+finds a new matrix under the old manifest takes the rest from the drafts, even after a crash.
+"""
 
 import mmap
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.arrays import Npy
-from w2v_core.store.files import PARTIAL, Bytes, Content, Store, StoredFile, sealed
-from w2v_core.store.releases import current_output
+from w2v_core.store.drafts import drafts_of
+from w2v_core.store.files import Bytes, Content, Store, StoredFile, sealed, unsealed
+from w2v_core.store.releases import POINTER, current_output
+from w2v_core.store.rereading import Result, stamp, undisturbed
 from w2v_core.text.rules import TextRules
 from w2v_core.vectors.formats import arrays
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 
-MANIFEST, MATRIX, VOCABULARY = "model.json", "vectors.npy", "vocabulary.json"
+MANIFEST, MATRIX, VOCABULARY = FILES = "model.json", "vectors.npy", "vocabulary.json"
+Manifest = dict[str, Any]
 
 
 def locate_model(store: Store) -> Store:
@@ -20,10 +29,19 @@ def locate_model(store: Store) -> Store:
     return store if store.fs.exists(store.path(MANIFEST)) else current_output(store) / "model"
 
 
+def read_unlocked(store: Store, read: Callable[[], Result]) -> Result:
+    """Calls `read` again if it failed because a save or a release changed the folder under it."""
+    names = (POINTER, "manifests/train.json", *FILES, *(f"model/{name}" for name in FILES))
+
+    def state() -> object:
+        return [(stamp(store.fs, p), drafts_of(store.fs, p)) for p in map(store.path, names)]
+
+    return undisturbed(read, state)
+
+
 def check_free_for_model(store: Store) -> None:
     """Refuses a place that holds anything but a model's own files."""
-    own = (MANIFEST, MATRIX, VOCABULARY)  # as prefixes, for what an interrupted save left
-    if not all(name.startswith(own) for name in store.sizes()):
+    if not all(name.startswith(FILES) for name in store.sizes()):  # drafts begin so too
         raise UserError(f"{store.url} exists, and is not a model folder. Choose another name.")
 
 
@@ -36,20 +54,26 @@ def save_model(store: Store, vectors: KeyedVectors, about: dict[str, Any]) -> No
     files = [asdict(StoredFile.of(name, data)) for name, data in contents.items()]
     rules = vectors.rules.to_json() if vectors.rules else None
     contents[MANIFEST] = sealed({"files": files, "rules": rules, "about": about})
-    unfinished = (name for name in store.sizes() if name.endswith(PARTIAL))  # left by a kill
-    store.remove(*(name for name in unfinished if name.startswith(tuple(contents))))
+    _remove_drafts(
+        store, MATRIX
+    )  # left by a kill. The others may be all that describes the matrix.
     store.write_all(contents, durable=True)
+    _remove_drafts(store, VOCABULARY, MANIFEST)
+
+
+def is_half_saved(store: Store) -> bool:
+    return bool(drafts_of(store.fs, store.path(MANIFEST)))
 
 
 def load_model(store: Store) -> KeyedVectors:
     """Opens the folder. Local vectors are mapped copy-on-write, so processes share them."""
-    manifest = store.read_json(MANIFEST)
-    if manifest is None:
+    saved = _read(store)
+    if saved is None:
         raise UserError(
             f"There is no model in {store.url}. Train one with `w2v run`, "
             "or finish a trained one with `w2v export`."
         )
-    contents = _verified_contents(store, manifest)
+    manifest, contents = saved
     matrix = arrays.decode_matrix(contents[MATRIX], f"{store.url}/{MATRIX}")
     table = arrays.decode_vocabulary(contents[VOCABULARY], f"{store.url}/{VOCABULARY}", matrix)
     rules = TextRules.from_json(manifest["rules"]) if manifest["rules"] else None
@@ -58,31 +82,62 @@ def load_model(store: Store) -> KeyedVectors:
 
 def read_about(store: Store) -> dict[str, Any] | None:
     """What the model was saved with, once its files prove intact. None if there is no model."""
+    saved = _read(store)
+    return dict(saved[0]["about"]) if saved else None
+
+
+def _read(store: Store) -> tuple[Manifest, dict[str, Bytes]] | None:
     manifest = store.read_json(MANIFEST)
     if manifest is None:
         return None
-    _verified_contents(store, manifest)
-    return dict(manifest["about"])
-
-
-def _verified_contents(store: Store, manifest: dict[str, Any]) -> dict[str, Bytes]:
-    files = [StoredFile(**file) for file in manifest["files"]]
     try:
-        return {f.name: _mapped(store, f) if store.is_local else _fetched(store, f) for f in files}
+        return manifest, _verified(store, manifest, {})
     except DamagedError as error:
+        if midway := _read_midway(store):
+            return midway
         remedy = "Restore a copy, run `w2v export` again, or leave a release with `w2v rollback`."
         raise DamagedError(f"{error} {remedy}") from None
 
 
-def _fetched(store: Store, file: StoredFile) -> bytearray:
-    return bytearray(store.read(file))  # writable, as a mapped file is
+def _read_midway(store: Store) -> tuple[Manifest, dict[str, Bytes]] | None:
+    """The model of a save that has replaced the matrix, but not yet the manifest."""
+    for draft in drafts_of(store.fs, store.path(MANIFEST)):
+        with suppress(DamagedError, FileNotFoundError):
+            manifest = unsealed(store.fs.cat_file(draft), draft)
+            vocabularies = drafts_of(store.fs, store.path(VOCABULARY))
+            return manifest, _verified(store, manifest, {VOCABULARY: vocabularies})
+    return None
 
 
-def _mapped(store: Store, file: StoredFile) -> Bytes:
+def _verified(store: Store, manifest: Manifest, drafts: dict[str, list[str]]) -> dict[str, Bytes]:
+    def content(file: StoredFile) -> Bytes:
+        for draft in drafts.get(file.name, ()):
+            with suppress(DamagedError):
+                return _checked(store, file, draft)
+        return _checked(store, file, store.path(file.name))
+
+    return {file["name"]: content(StoredFile(**file)) for file in manifest["files"]}
+
+
+def _checked(store: Store, file: StoredFile, path: str) -> Bytes:
     try:
-        with open(store.path(file.name), "rb") as opened:
-            data = memoryview(mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_COPY))
-    except (OSError, ValueError):  # missing, empty, or on a file system that cannot map
-        return _fetched(store, file)
+        data = (store.is_local and _mapped(path)) or bytearray(store.fs.cat_file(path))  # writable
+    except FileNotFoundError:
+        raise DamagedError(f"{store.url}/{file.name} is missing.") from None
     store.verify(file, data)
     return data
+
+
+def _mapped(path: str) -> memoryview | None:
+    try:
+        with open(path, "rb") as opened:
+            return memoryview(mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_COPY))
+    except (OSError, ValueError):  # missing, empty, or on a file system that cannot map
+        return None
+
+
+def _remove_drafts(store: Store, *names: str) -> None:
+    for name in names:
+        for draft in drafts_of(store.fs, store.path(name)):
+            with suppress(FileNotFoundError):
+                store.fs.rm_file(draft)

@@ -2,33 +2,56 @@
 
 import json
 import operator
-from contextlib import suppress
+import time
 
 import numpy as np
 
 from w2v_core.errors import UserError
 from w2v_core.store.arrays import Npy, view_npy
+from w2v_core.store.drafts import Drafts, drafts_of
 from w2v_core.store.files import Bytes, Store
-from w2v_core.vectors.formats.streams import Url, reading, replacing, split_suffix
+from w2v_core.store.rereading import stamp, undisturbed
+from w2v_core.vectors.formats.streams import Url, drafting, reading, split_suffix
 from w2v_core.vectors.table import Contents, VectorTable
+
+SWAP_SECONDS = 10.0  # that a reader waits for a writer to move the keys in after the matrix
 
 
 def write(url: Url, table: VectorTable) -> None:
     """Writes `NAME.npy` and `NAME.vocab.json`."""
-    with replacing(_vocabulary_url(url)) as vocabulary, replacing(url) as matrix:
-        vocabulary.write(encode_vocabulary(table))
-        matrix.writelines(Npy(table.vectors))
-        # The new matrix arrives first, and must never be read with the old keys.
-        old = Store(_vocabulary_url(url))
-        with suppress(FileNotFoundError):
-            old.fs.rm_file(old.root)
+    keys = Store(vocabulary_url(url))
+    with Drafts(keys.fs) as drafts:
+        with drafting(drafts, url) as file:
+            file.writelines(Npy(table.vectors))
+        with drafting(drafts, keys.url) as file:
+            file.write(encode_vocabulary(table))
+        drafts.withdraw(keys.root)  # the new matrix must never be read with the old keys
 
 
 def read(url: Url) -> Contents:
-    with reading(url) as file:
-        matrix = decode_matrix(bytearray(file.read()), str(url))
-    with reading(_vocabulary_url(url)) as file:
-        return decode_vocabulary(file.read(), _vocabulary_url(url), matrix)
+    keys = Store(vocabulary_url(url))
+
+    def state() -> object:
+        deadline = time.monotonic() + SWAP_SECONDS
+        while not stamp(keys.fs, keys.root) and drafts_of(keys.fs, keys.root):
+            if time.monotonic() > deadline:
+                raise UserError(f"{keys.url} is missing: its export did not end. Export it again.")
+            time.sleep(0.01)
+        return stamp(keys.fs, keys.root)
+
+    def read_pair() -> Contents:
+        before = state()
+        with reading(url) as file:
+            matrix = decode_matrix(bytearray(file.read()), str(url))
+        with reading(vocabulary_url(url)) as file:
+            vocabulary = file.read()
+        if stamp(keys.fs, keys.root) != before:
+            raise UserError(f"{url} is replaced faster than it can be read. Try again later.")
+        return decode_vocabulary(vocabulary, vocabulary_url(url), matrix)
+
+    return undisturbed(
+        read_pair, lambda: (stamp(keys.fs, keys.root), drafts_of(keys.fs, keys.root))
+    )
 
 
 def decode_matrix(data: Bytes, url: str) -> np.ndarray:
@@ -64,5 +87,5 @@ def decode_vocabulary(data: Bytes, url: str, matrix: np.ndarray) -> Contents:
     return Contents(keys, matrix, attributes)
 
 
-def _vocabulary_url(url: Url) -> str:
+def vocabulary_url(url: Url) -> str:
     return f"{split_suffix(url)[0]}.vocab.json"

@@ -4,18 +4,21 @@ import io
 import lzma
 import os
 import posixpath
-import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import BinaryIO
 
+from fsspec.compression import compr
 from fsspec.spec import AbstractBufferedFile
 from fsspec.utils import infer_compression
 
 from w2v_core.errors import UserError, http_refusal
-from w2v_core.store.files import PARTIAL, Store
+from w2v_core.store.drafts import Drafts
+from w2v_core.store.files import Store
+from w2v_core.store.rereading import Result, stamp, undisturbed
 from w2v_core.urls import file_name
 
 Url = str | os.PathLike[str]
@@ -47,22 +50,33 @@ def reading(url: Url) -> Iterator[BinaryIO]:
         raise UserError(f"Cannot read {url}: {error}. Check that it is a whole file.") from error
 
 
+def one_version(url: Url, read: Callable[[Url], Result]) -> Result:
+    """Reads again if an object was replaced between two of its blocks. An open file never is."""
+    place = Store(url)
+    if place.is_local:
+        return read(url)
+    return undisturbed(partial(read, url), partial(stamp, place.fs, place.root))
+
+
 @contextmanager
 def replacing(url: Url) -> Iterator[BinaryIO]:
     """Streams to a file that takes the name `url` only once it is whole."""
+    with Drafts(Store(url).fs) as drafts, drafting(drafts, url) as file:
+        yield file
+
+
+@contextmanager
+def drafting(drafts: Drafts, url: Url) -> Iterator[BinaryIO]:
+    """Streams to one of several files that are replaced together."""
     place = Store(url)
     if place.fs.isdir(place.root):
         raise UserError(f"{url} is a folder. Name a file.")
-    partial = f"{place.root}.{uuid.uuid4().hex[:8]}{PARTIAL}"
+    compress = compr[infer_compression(place.root)]
     try:
-        if place.is_local:
-            os.makedirs(os.path.dirname(partial), exist_ok=True)
-        with place.fs.open(partial, "wb", compression=infer_compression(place.root)) as file:
+        with drafts.open(place.root) as raw, compress(raw, mode="w") as file:
             yield file
-        place.fs.mv(partial, place.root)
+    except BrokenPipeError:  # its reader has seen enough
+        raise
     except OSError as error:
         reason = error.strerror or error
         raise UserError(f"Cannot write {url}: {reason}. Choose another place.") from error
-    finally:
-        with suppress(OSError):
-            place.fs.rm_file(partial)
