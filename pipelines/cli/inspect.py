@@ -1,7 +1,6 @@
 """w2v inspect: what each stage made of the corpus, a line an item."""
 
 import argparse
-import sys
 from collections.abc import Iterator
 from itertools import islice
 
@@ -15,10 +14,8 @@ from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.run_folder import require_run_folder, require_settings, settings_for
 from w2v_core.store.tables import from_bytes
+from w2v_core.terminal import print_row
 from w2v_core.urls import masked
-
-# Text from a corpus must not steer the terminal, or break the columns.
-_PRINTABLE = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +30,7 @@ def main(args: argparse.Namespace) -> None:
     store = Store(args.folder)
     require_run_folder(store)
     for columns in islice(VIEWS[args.view](store), args.limit):
-        shown = (text if text.isprintable() else text.translate(_PRINTABLE) for text in columns)
-        sys.stdout.write("\t".join(shown) + "\n")
+        print_row(*columns)
 
 
 def _vocabulary(store: Store) -> Iterator[tuple[str, ...]]:

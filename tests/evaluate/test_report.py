@@ -10,6 +10,7 @@ from tests.evaluate.commands import QUICK, command, prepared
 from tests.helpers import planted_sentences
 from w2v_core import KeyedVectors
 from w2v_core.errors import UserError
+from w2v_core.evaluate.projector import write_projector
 from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.store.files import Store
@@ -99,6 +100,11 @@ def test_projector_files_hold_each_word_beside_its_vector(trained, tmp_path):
     np.testing.assert_allclose(np.loadtxt(tmp_path / "vectors.tsv"), expected, rtol=1e-4)
     config = (tmp_path / "projector_config.pbtxt").read_text()
     assert 'tensor_path: "vectors.tsv"' in config and 'metadata_path: "metadata.tsv"' in config
+
+
+def test_projector_labels_are_no_formulas(tmp_path):
+    write_projector(KeyedVectors.from_arrays(["=1+1", "a\tb"], np.eye(2), [2, 1]), Store(tmp_path))
+    assert (tmp_path / "metadata.tsv").read_text() == "word\tcount\n'=1+1\t2\na\\tb\t1\n"
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,12 @@
 import numpy as np
 
 from w2v_core.store.files import Store
+from w2v_core.vectors.cells import as_text
 from w2v_core.vectors.formats.streams import replacing
-from w2v_core.vectors.table import VectorTable
+from w2v_core.vectors.table import Key, VectorTable
 
 MOST_WORDS = 100_000  # the projector shows no more
-VECTORS, METADATA, CONFIG = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
+VECTORS, METADATA, CONFIG = FILES = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
 _ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
@@ -17,7 +18,7 @@ def write_projector(vectors: VectorTable, folder: Store) -> int:
     counts = np.zeros(len(vectors), int) if vectors.counts is None else vectors.counts
     with replacing(f"{folder.url}/{VECTORS}") as file:
         np.savetxt(file, vectors.vectors[rows], fmt="%.5g", delimiter="\t")
-    lines = (f"{str(vectors.index_to_key[r]).translate(_ESCAPES)}\t{counts[r]}\n" for r in rows)
+    lines = (f"{_label(vectors.index_to_key[row])}\t{counts[row]}\n" for row in rows)
     folder.write(METADATA, "".join(["word\tcount\n", *lines]).encode())
     config = (
         f'embeddings {{\n  tensor_name: "words"\n  tensor_path: "{VECTORS}"\n'
@@ -25,3 +26,8 @@ def write_projector(vectors: VectorTable, folder: Store) -> int:
     )
     folder.write(CONFIG, config.encode())
     return len(rows)
+
+
+def _label(key: Key) -> str:
+    """The projector knows no quoting."""
+    return as_text(key).translate(_ESCAPES)

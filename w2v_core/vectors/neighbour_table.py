@@ -1,12 +1,11 @@
 """Every key's neighbours as one file, for serving without a vector search."""
 
-import csv
-import io
 from collections.abc import Iterator
 
 import numpy as np
 
 from w2v_core.errors import UserError
+from w2v_core.vectors.cells import cell
 from w2v_core.vectors.formats.streams import Url, replacing, split_suffix
 from w2v_core.vectors.search import NO_ROW, QUERY_BLOCK, top_k
 from w2v_core.vectors.table import VectorTable
@@ -36,13 +35,16 @@ def _blocks(table: VectorTable, topn: int, candidates: np.ndarray) -> Blocks:
 
 
 def _write_delimited(table: VectorTable, url: Url, blocks: Blocks, delimiter: str) -> None:
-    keys = np.array(table.index_to_key, object)
-    with replacing(url) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
-        writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-        writer.writerow(COLUMNS)
+    try:
+        keys = np.array([cell(key, delimiter).encode() for key in table.index_to_key], object)
+    except UnicodeEncodeError as error:
+        raise UserError(f"{url}: the key {error.object!r} is not valid Unicode. Drop it.") from None
+    line = delimiter.join(("%b", "%d", "%b", "%.6f\n")).encode()
+    with replacing(url) as file:
+        file.write(f"{delimiter.join(COLUMNS)}\n".encode())
         for own, ranks, rows, cosines in blocks:
-            rounded = map("{:.6f}".format, cosines.tolist())
-            writer.writerows(zip(keys[own], ranks.tolist(), keys[rows], rounded, strict=True))
+            cells = zip(keys[own], ranks.tolist(), keys[rows], cosines.tolist(), strict=True)
+            file.write(b"".join(line % row for row in cells))
 
 
 def _write_parquet(table: VectorTable, url: Url, blocks: Blocks) -> None:
