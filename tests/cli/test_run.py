@@ -96,6 +96,24 @@ def test_too_little_disk_is_found_before_any_record_is_written(planted_folder, m
     assert not (planted_folder / "records").exists()
 
 
+def test_the_disk_check_counts_the_tables(planted_folder, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=20_000_000))
+    call("prepare", "-o", planted_folder, "--vector-size", 2**14)
+    with pytest.raises(UserError, match="and training 38 MB more"):
+        call("emit", planted_folder)
+
+
+def test_records_that_fill_the_disk_are_removed_and_drawn_live(folder):
+    last = max((folder / "records").iterdir())
+    last.unlink()
+    last.symlink_to("/dev/full")
+    with pytest.raises(UserError, match=r"No space left.*--records live"):
+        call("emit", folder)
+    assert "same records live" in w2v("run", "-o", folder, "--alpha", 0.04).stderr
+    assert not list((folder / "records").iterdir())
+    assert purity_of(folder) > 0.95
+
+
 @pytest.mark.parametrize(
     "command", ["run -o", "prepare -o", "update -o", "emit", "train", "export", "rollback"]
 )

@@ -61,7 +61,7 @@ def test_a_disk_that_fills_at_each_point_loses_nothing(corpus, undisturbed, smal
 def test_each_stage_names_a_folder_that_it_cannot_write(
     corpus, undisturbed, tmp_path, options, cause
 ):
-    command = ("run", corpus, "-o", tmp_path, *DETERMINISTIC)
+    command = ("run", corpus, "-o", tmp_path, "--records", "stored", *DETERMINISTIC)
     for stage in WRITTEN:
         mount(tmp_path / stage, options)
         try:
@@ -72,6 +72,32 @@ def test_each_stage_names_a_folder_that_it_cannot_write(
         assert discard_damaged(Store(tmp_path), STAGES) == []
     w2v(*command)
     assert same_vectors(tmp_path, undisturbed)
+
+
+def kilobytes_of(folder):
+    return sum(file.stat().st_blocks for file in folder.rglob("*")) // 2
+
+
+def test_records_give_way_on_a_disk_that_holds_all_else(corpus, undisturbed, small_disk):
+    disk, remount = small_disk
+    command = ("run", corpus, "-o", disk / "run", *DETERMINISTIC)
+    remount(f"size={kilobytes_of(undisturbed) - 16}k")  # the records alone would fit
+    assert "--records live" in attempt(*command, "--records", "stored")
+    assert "same records live" in w2v(*command).stderr
+    assert same_vectors(disk / "run", undisturbed)
+
+
+@pytest.mark.parametrize("flags", [(), ("--records", "live")])
+@pytest.mark.parametrize("spare", [0, 16, 100], ids="{} kB free".format)
+@pytest.mark.parametrize("command", [("train",), ("run", "-o")], ids=" ".join)
+def test_records_give_way_when_the_disk_fills_later(undisturbed, small_disk, command, spare, flags):
+    disk, remount = small_disk
+    remount("size=50m")
+    trained = shutil.ignore_patterns("train", "train.json", "model")
+    folder = shutil.copytree(undisturbed, disk / "run", ignore=trained)
+    remount(f"size={shutil.disk_usage(disk).used // 1024 + spare}k")
+    assert "same records live" in w2v(*command, folder, *flags, *DETERMINISTIC).stderr
+    assert same_vectors(folder, undisturbed) and not list(folder.glob("records/*"))
 
 
 def test_a_save_that_fills_the_disk_leaves_the_model_that_was_there(undisturbed, small_disk):

@@ -22,11 +22,8 @@ class RecordSource:
         return Sampler(self.corpus.counts, self.settings)
 
     def open(self, epoch: int, shard: int) -> Draw | StoredDraw:
-        draw = (
-            self.stored.open(epoch, shard)
-            if self.stored
-            else Draw(self.sampler, self.corpus.load_shard(shard), epoch, shard)
-        )
+        stored = self.stored.open(epoch, shard) if self.stored else None
+        draw = stored or Draw(self.sampler, self.corpus.load_shard(shard), epoch, shard)
         if draw.batch_count != self.batch_counts[shard]:
             raise DamagedError(f"Shard {shard} is not of the size that its manifest gives.")
         return draw

@@ -14,6 +14,7 @@ from w2v_core.config import Settings
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.records.batch import Records
 from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.records.room import insists_on_stored
 from w2v_core.records.sampling import sampling_settings
 from w2v_core.records.shards import Sentences, check_ids
 from w2v_core.store.files import Bytes, StoredFile, fingerprint
@@ -121,12 +122,19 @@ class StoredRecords:
         if stored := cls.find(prepared, settings):
             return stored
         problem = f"{prepared.store.url} has no stored records for these settings."
-        if "records" in settings.given:
+        if insists_on_stored(settings):
             raise UserError(f"{problem} Run `w2v emit` with them first, or use --records live.")
         log.info("%s Drawing the same records live.", problem)
         return None
 
-    def open(self, epoch: int, shard: int) -> StoredDraw:
+    def open(self, epoch: int, shard: int) -> StoredDraw | None:
+        """None if the file has been removed since, to make room."""
         store, file = self.prepared.store, self.files[epoch, shard]
+        try:
+            data = store.read(file)
+        except DamagedError:
+            if store.fs.exists(store.path(file.name)):
+                raise
+            return None
         words = len(self.prepared.vocabulary)
-        return StoredDraw(store.read(file), f"{store.url}/{file.name}", words, self.negatives)
+        return StoredDraw(data, f"{store.url}/{file.name}", words, self.negatives)
