@@ -2,26 +2,33 @@
 
 import argparse
 import logging
+import os
 import posixpath
 import re
 from functools import partial
 
 from pipelines.cli.evaluate import add_benchmark_flags
 from pipelines.cli.sweep import FOLDER as SWEEP
+from pipelines.targets import require_free
 from w2v_core.errors import UserError
 from w2v_core.evaluate.benchmarks import evaluate
 from w2v_core.evaluate.conclusion import examine
+from w2v_core.evaluate.experiments import Experiment
+from w2v_core.evaluate.projector import FILES as PROJECTOR_FILES
 from w2v_core.evaluate.projector import write_projector
 from w2v_core.records.counts import corpus_count
+from w2v_core.store.drafts import descriptor_named
 from w2v_core.store.files import Store
 from w2v_core.store.releases import FOLDER as RELEASES
 from w2v_core.store.releases import current_output
 from w2v_core.store.run_folder import is_run_folder, require_run_folder
+from w2v_core.terminal import print_row
 from w2v_core.trained import Trained
 from w2v_core.urls import public
 from w2v_core.vectors.formats.streams import replacing
+from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.missing import why_missing
-from w2v_core.vectors.model_folder import load_model, locate_model
+from w2v_core.vectors.model_folder import load_model, locate_model, read_unlocked
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +53,10 @@ def main(args: argparse.Namespace) -> None:
     if not 2 <= map_size <= LARGEST_MAP:
         raise UserError(f"--map-size must be from 2 to {LARGEST_MAP}, not {map_size}.")
     store = Store(args.folder)
-    corpus, output = _run_folder_of(store), current_output(store)
-    experiment, _ = examine(corpus, output)
-    vectors = load_model(locate_model(output))
+    corpus, url = _run_folder_of(store), args.to or f"{store.url}/report.html"
+    targets = [url, *(f"{args.projector}/{name}" for name in PROJECTOR_FILES if args.projector)]
+    require_free(targets, args.folder, [benchmark.url for benchmark in args.benchmarks])
+    experiment, vectors, trained = read_unlocked(store, partial(_current, corpus, store))
     chosen = [word for listed in re.split("[,，]", args.words or "") if (word := listed.strip())]
     if unknown := [word for word in chosen if word not in vectors]:
         count_of = partial(corpus_count, corpus)
@@ -58,14 +66,19 @@ def main(args: argparse.Namespace) -> None:
 
     from w2v_core.evaluate.report.page import render_report  # scikit-learn is slow to import
 
-    trained, url = Trained.load(output), args.to or f"{store.url}/report.html"
     page = render_report(corpus, trained, vectors, experiment, chosen, map_size, args.seed)
     with replacing(url) as file:
         file.write(page.encode())
-    print(public(url))
+    if not (os.path.exists(url) and descriptor_named(url) == 1):  # stdout holds the page itself
+        print_row(public(url))
     if args.projector:
         written = f"{write_projector(vectors, Store(args.projector)):,}"
         log.info("projector: %s words. Run `tensorboard --logdir %s`.", written, args.projector)
+
+
+def _current(corpus: Store, store: Store) -> tuple[Experiment, KeyedVectors, Trained]:
+    output = current_output(store)
+    return examine(corpus, output)[0], load_model(locate_model(output)), Trained.load(output)
 
 
 def _run_folder_of(store: Store) -> Store:

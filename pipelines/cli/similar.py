@@ -9,6 +9,7 @@ import numpy as np
 
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
+from w2v_core.terminal import print_row, unescaped
 from w2v_core.vectors.compose import compose
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.missing import why_missing
@@ -37,6 +38,10 @@ def main(args: argparse.Namespace) -> None:
         raise UserError("Give either words to look up, or --table FILE for all of them.")
     if args.table and args.compose:
         raise UserError("--table covers known words only. Leave --compose out.")
+    if args.table:
+        from pipelines.targets import require_free
+
+        require_free([args.table], args.model, [args.allow, args.deny])
     vectors = KeyedVectors.load(args.model)
     allow = _listed(vectors, args.allow) if args.allow else None
     deny = _listed(vectors, args.deny) if args.deny else []
@@ -56,9 +61,9 @@ def main(args: argparse.Namespace) -> None:
         (found,) = vectors.most_similar_batch([target], args.topn, allow=allow, deny=deny + keys)
         marks = [f"(composed from {' '.join(term.pieces)})" for term in terms if term.is_composed]
         if marks or len(queries) > 1:
-            print("#", *query, *marks)
+            print_row(" ".join(["#", *query, *marks]))
         for key, cosine in found:
-            print(f"{key}\t{cosine:.4f}")
+            print_row(key, f"{cosine:.4f}")
     if failures:
         raise UserError("\n".join(failures))
 
@@ -86,7 +91,9 @@ def _split(vectors: KeyedVectors, argument: str) -> list[str]:
 
 
 def _key(vectors: KeyedVectors, word: str) -> Key:
-    """A command line has only text, but keys may be integers."""
+    """A command line has only text, but keys may be integers, or have been printed escaped."""
+    if "\\" in word and word not in vectors and unescaped(word) in vectors:
+        return unescaped(word)
     is_integer_key = word not in vectors and re.fullmatch(r"-?\d+", word) and int(word) in vectors
     return int(word) if is_integer_key else word
 

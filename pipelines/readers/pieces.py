@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 DAMAGED = "damaged record"
 NOT_TEXT = "not text"
 HIDDEN = "hidden file"
+OWN_OUTPUT = "w2v output"
 TITLE_ROW = "above the table"
 TOTAL_ROW = "total row"
 MISSING_VALUE = "missing value"

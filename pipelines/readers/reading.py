@@ -7,10 +7,12 @@ from pipelines.readers import ranges
 from pipelines.readers.containers import Document, unpack
 from pipelines.readers.fields import has_id_columns
 from pipelines.readers.limits import within_damage_limit
-from pipelines.readers.pieces import NOT_TEXT, Note, Piece, SetAside
-from pipelines.readers.sniffing import BY_SUFFIX, TABLES, Format, open_text
+from pipelines.readers.own_output import own_output
+from pipelines.readers.pieces import NOT_TEXT, OWN_OUTPUT, Note, Piece, SetAside
+from pipelines.readers.sniffing import BY_SUFFIX, PARQUET_START, TABLES, Format, open_text
 from pipelines.readers.units import Part, Unit
 from w2v_core.config import Settings
+from w2v_core.store.drafts import DRAFT_SUFFIX
 
 
 def read_unit(unit: Unit, settings: Settings) -> Iterator[Piece]:
@@ -20,12 +22,24 @@ def read_unit(unit: Unit, settings: Settings) -> Iterator[Piece]:
         if part.file.skip:
             yield SetAside(url, part.file.skip, "")
             continue
+        if DRAFT_SUFFIX.search(part.file.name):
+            yield SetAside(url, OWN_OUTPUT, "an unfinished file")
+            continue
         with part.file.open() as stream:
             for found in unpack(Document(url, part.file.name, stream)):
                 yield from _read(found, part, settings) if isinstance(found, Document) else [found]
 
 
 def _read(document: Document, part: Part, settings: Settings) -> Iterator[Piece]:
+    if document.file is not document and document.head.startswith(PARQUET_START):
+        with document.seekable() as copy:  # so that its schema and its rows can both be read
+            copy.seek(0)
+            yield from _read(Document(document.label, document.name, copy), part, settings)
+        return
+    if what := own_output(document, settings):
+        if not part.span or part.span.start == 0:  # once, however many ranges the file has
+            yield SetAside(document.label, OWN_OUTPUT, what)
+        return
     kind, text = open_text(document, settings)
     if kind is None:
         yield SetAside(document.label, NOT_TEXT, "")

@@ -40,6 +40,7 @@ BY_SUFFIX = {
 }
 PAGE_ASSETS = {".css", ".js", ".mjs", ".svg", ".ps", ".eps", ".rtf"}  # characters, but no prose
 
+PARQUET_START = b"PAR1\x15"
 PROLOGUE = r"(?is)\s*(?:<\?.*?\?>\s*|<!--.*?-->\s*)*+"
 HTML_START = re.compile(PROLOGUE + r"<(?:!doctype\s+html|html[\s>]|head[\s>])")
 DUMP_START = re.compile(PROLOGUE + r"(?:<doc(?:s|list)>\s*)?<doc[\s>].*?</doc>")
@@ -52,7 +53,7 @@ JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{"])')
 def open_text(document: Document, settings: Settings) -> tuple[Format | None, Text]:
     """The format, or None for a document that holds no text, and the text to read it from."""
     by_suffix = BY_SUFFIX.get(document.suffix)
-    if document.head.startswith(b"PAR1\x15") or (by_suffix is Format.PARQUET and document.head):
+    if document.head.startswith(PARQUET_START) or (by_suffix is Format.PARQUET and document.head):
         return Format.PARQUET, Text(document, "ascii")
     encoding = None if document.suffix in PAGE_ASSETS else encoding_of(document, settings)
     text = Text(document, encoding or "ascii", is_guess=not settings.encoding)

@@ -1,8 +1,14 @@
+import csv
+import json
+import os
+import pty
+import subprocess
+
 import numpy as np
 import pytest
 
 from pipelines.cli.main import parse
-from tests.helpers import w2v, write_sentences
+from tests.helpers import W2V, call, w2v, write_sentences
 from w2v_core import KeyedVectors
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
@@ -55,6 +61,69 @@ def test_allow_and_deny_files(ask, tmp_path):
 def test_table(ask, tmp_path):
     ask("--table", tmp_path / "table.tsv")
     assert (tmp_path / "table.tsv").read_text("utf-8").splitlines()[1] == "中国\t1\t北京\t0.707107"
+
+
+FORMULAS = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", "＝1+1", "＠a", " =1", "'=1", '"=1"']
+AWKWARD = ["a\rb", "a\nb", 'a"b', "a,b", "a\tb", "a;=1", "it's", "'tis", "c++", "a-b", ""]
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("t.csv", ","), ("t.tsv", "\t")])
+def test_a_table_has_no_formula_and_loses_no_key(name, delimiter, tmp_path):
+    keys = [*FORMULAS, *AWKWARD, -5]
+    KeyedVectors.from_arrays(keys, np.eye(len(keys)) + 1).save_neighbours(tmp_path / name, 99)
+    with open(tmp_path / name, encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter=delimiter, strict=True))
+    cells = {*(f"'{formula}" for formula in FORMULAS), *AWKWARD, "-5"}
+    assert len(rows) == len(keys) * (len(keys) - 1)
+    assert {row["key"] for row in rows} == {row["neighbour"] for row in rows} == cells
+    assert b'\n"a;=1"' in (tmp_path / name).read_bytes()  # some locales split at semicolons
+
+
+STEERING = {
+    "\x1b]0;title\x07": r"\x1b]0;title\x07", "\x9b2J": r"\x9b2J", "a\tb\r\n": r"a\x09b\x0d\x0a",
+    "\u202egnp.exe": r"\u202egnp.exe", "\u2066a\u2028": r"\u2066a\u2028", "\ud800": r"\ud800",
+}  # fmt: skip
+HARMLESS = ["C:\\x41", "👩\u200d💻", "שלום\u200f", "a\u3000b"]
+
+
+@pytest.fixture
+def hostile(tmp_path):
+    keys = ["query", *STEERING, *HARMLESS]
+    KeyedVectors.from_arrays(keys, np.eye(len(keys)) + 1).save(tmp_path / "hostile")
+    return tmp_path / "hostile"
+
+
+def test_printed_keys_steer_no_terminal_and_can_be_given_back(hostile, tmp_path):
+    def answers(*arguments):
+        return {line.split("\t")[0] for line in call("similar", hostile, *arguments).splitlines()}
+
+    printed = answers("query")
+    assert printed == {*STEERING.values(), *HARMLESS}
+    (tmp_path / "allow.txt").write_text("\n".join(printed), "utf-8")
+    assert answers("query", "--allow", tmp_path / "allow.txt") == printed
+    assert all("query" in answers(key) for key in printed)
+
+
+def test_a_terminal_gets_no_control_on_stdout_or_in_an_error(hostile):
+    screen, terminal = pty.openpty()
+    command = [W2V, "similar", hostile, "query", "]0;title", "gnp.exe"]
+    subprocess.run(command, stdout=terminal, stderr=terminal)
+    os.close(terminal)
+    shown = os.read(screen, 4096).decode()
+    os.close(screen)
+    assert r"Close keys: \x1b]0;title\x07" in shown and r"שלום\u200f" in shown
+    assert not set(shown) & set("\x1b\x07\x9b\u202e\u2066\u200f")
+
+
+def test_a_benchmarks_section_names_are_printed_safely(ours, tmp_path):
+    ours.save(tmp_path / "m")
+    name = "\x1b[2J\x9b\u202e章"
+    (tmp_path / "a.txt").write_text(f": {name}\nw0 w1 w2 w3\n", "utf-8")
+    command = ("eval", tmp_path / "m", "--analogy", tmp_path / "a.txt")
+    assert r"\x1b[2J\x9b\u202e章" in call(*command)
+    text = call(*command, "--json")
+    assert text.replace("\n", "").isprintable()
+    assert list(json.loads(text)["benchmarks"]["analogy:a"]["sections"]) == [name]
 
 
 def test_composed_answers_are_marked(ask):
