@@ -14,6 +14,7 @@ from w2v_core.store.drafts import resolved
 from w2v_core.store.files import Store
 from w2v_core.store.releases import NOTES, POINTER
 from w2v_core.store.run_folder import MARKER, STAGES, is_run_folder
+from w2v_core.urls import public
 from w2v_core.vectors import model_folder
 from w2v_core.vectors.formats import files_of
 from w2v_core.vectors.formats.streams import Url
@@ -31,9 +32,7 @@ _OWN = re.compile(  # within a run folder; its trial, releases and sweeps are la
 def note_given(store: Store, urls: Iterable[str]) -> None:
     """Records files that a command has read and that no setting names, such as benchmarks."""
     known = _given(store)
-    # A URL with a login or a query may hold a secret.
-    new = {url for url in urls if not re.search("://.*[@?]", url)}.difference(known)
-    if new:
+    if new := set(map(public, urls)).difference(known):
         with suppress(OSError):  # a read-only folder can be exported from
             store.write_json(GIVEN, {"urls": sorted({*known, *new})})
 

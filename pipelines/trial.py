@@ -22,6 +22,7 @@ from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.records.room import records_if_they_fit
 from w2v_core.records.shards import TokenShard
 from w2v_core.store.files import Store, StoredFile, checksum, fingerprint
 from w2v_core.store.manifest import Manifest, PartWriter
@@ -55,7 +56,7 @@ def run_trial(
     store = parent / FOLDER
 
     def work() -> None:
-        with Trainers(settings.nproc) as trainers:
+        with Trainers(settings.nproc) as trainers, records_if_they_fit(store, required=True):
             with Request(store, settings, [], list(beam_flags)).job() as job:
                 prepare(job)
                 if settings.records == "stored":
@@ -63,7 +64,7 @@ def run_trial(
             carry_out(Plan.of(PreparedCorpus(store), settings), store, trainers.train)
 
     with claimed(store):
-        rebuilding_damage(store, work)
+        rebuilding_damage(store, settings, work)
     return store
 
 

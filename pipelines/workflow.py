@@ -5,9 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from pipelines.stages.stage import Job
+from w2v_core.config import Settings
 from w2v_core.defaults import fit_defaults
 from w2v_core.errors import DamagedError
 from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.records.room import making_room
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import discard_damaged
 from w2v_core.store.run_folder import STAGES
@@ -23,11 +25,11 @@ def emit_records(job: Job) -> None:
     emit(replace(job, settings=fit_defaults(job.settings, prepared.vocabulary.counts)), prepared)
 
 
-def rebuilding_damage(store: Store, work: Callable[[], None]) -> None:
+def rebuilding_damage(store: Store, settings: Settings, work: Callable[[], None]) -> None:
     """Does `work`. If it meets a damaged file, clears out all such files and tries once more."""
     try:
-        work()
+        making_room(store, settings, work)
     except DamagedError as error:
         log.warning("%s Checking all of %s, and rebuilding what is damaged.", error, store.url)
         discard_damaged(store, STAGES)
-        work()
+        making_room(store, settings, work)

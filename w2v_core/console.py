@@ -19,11 +19,12 @@ from w2v_core.errors import (
     UserError,
     is_storage_failure,
 )
+from w2v_core.terminal import printable_message
 from w2v_core.urls import masked
 
 _REMEDIES = {
-    errno.ENOSPC: "Free some space, or use --records live",
-    errno.EDQUOT: "Free some space, or use --records live",
+    errno.ENOSPC: "Free some space",
+    errno.EDQUOT: "Free some space",
     errno.EROFS: "Choose a folder that can be written",
     errno.EACCES: "Check its permissions",
 }
@@ -43,11 +44,17 @@ class _Masking:
         return getattr(self._stream, name)
 
 
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable_message(super().format(record))
+
+
 def run_program(body: Callable[[], None], damage_status: int = MISTAKE) -> NoReturn:
     # Importing torch or Beam makes a million objects, which the collector would scan many times.
     gc.set_threshold(200_000)
     sys.stderr = _Masking(sys.stderr)
     handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Printable())
     for package in ("w2v_core", "pipelines"):
         logger = logging.getLogger(package)
         logger.addHandler(handler)
@@ -94,5 +101,5 @@ def _reader_has_left() -> bool:
 
 
 def _say(message: str, status: int) -> int:
-    print(f"w2v: {message}", file=sys.stderr)
+    print(f"w2v: {printable_message(message)}", file=sys.stderr)
     return status

@@ -9,7 +9,7 @@ from w2v_core.store.files import Store, fingerprint
 from w2v_core.store.manifest import Manifest
 from w2v_core.trained import Trained
 from w2v_core.urls import public_values
-from w2v_core.vectors.model_folder import read_about, save_model
+from w2v_core.vectors.model_folder import is_half_saved, read_about, save_model
 
 log = logging.getLogger(__name__)
 
@@ -19,11 +19,10 @@ def export(store: Store, settings: Settings, trained: Trained | None = None) -> 
     manifest, chosen = Manifest.load(store, "train"), settings.of_stages("export")
     key = fingerprint([file.checksum for file in manifest.files()] if manifest else None, chosen)
     with suppress(DamagedError):
-        about = read_about(store / "model") or {}
+        about = {} if is_half_saved(store / "model") else read_about(store / "model") or {}
+        saved = about.get("settings", {})
         # A model gets shipped, so one that was saved with a secret in it is written again.
-        if about.get("fingerprint") == key and about["settings"] == public_values(
-            about["settings"]
-        ):
+        if about.get("fingerprint") == key and saved == public_values(saved):
             log.info("export: up to date")
             return
     trained = trained or Trained.load(store)

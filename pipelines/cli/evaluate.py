@@ -1,7 +1,6 @@
 """Score vectors on analogies, word pairs, text classification or next-item prediction."""
 
 import argparse
-import json
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from w2v_core.errors import UserError
 from w2v_core.evaluate.benchmarks import KINDS, Benchmark, evaluate
 from w2v_core.evaluate.score import Score
+from w2v_core.terminal import printable, printable_json
 from w2v_core.vectors.keyed_vectors import RESTRICT_VOCAB, KeyedVectors
 
 DETAILS = {
@@ -46,7 +46,7 @@ def main(args: argparse.Namespace) -> None:
         raise UserError("--restrict-vocab applies only to --analogy and --pairs. Leave it out.")
     limit = RESTRICT_VOCAB if args.restrict_vocab is None else args.restrict_vocab
     scores = evaluate(KeyedVectors.load(args.model), args.benchmarks, limit)
-    print(json.dumps(scores, ensure_ascii=False, indent=1) if args.json else format_scores(scores))
+    print(printable_json(scores, indent=1) if args.json else format_scores(scores))
 
 
 def format_scores(scores: dict[str, Any]) -> str:
@@ -63,7 +63,7 @@ def _lines(scores: dict[str, Score], indent: str = "") -> Iterator[tuple[str, st
             f"coverage {score['coverage']:.1%} ({score['covered']} of {score['total']})",
             *(f"{label} {_figure(score[key])}" for key, label in DETAILS.items() if key in score),
         ]
-        yield indent + name, "  ".join(parts)
+        yield indent + printable(name), "  ".join(parts)
         yield from _lines(score.get("sections", {}), "  ")
 
 

@@ -1,7 +1,6 @@
 """w2v experiments: prints the experiment log."""
 
 import argparse
-import json
 import logging
 import math
 
@@ -9,6 +8,7 @@ from w2v_core.errors import UserError
 from w2v_core.evaluate.experiments import Experiment, ExperimentLog, comparison
 from w2v_core.store.files import Store
 from w2v_core.store.run_folder import require_run_folder
+from w2v_core.terminal import printable, printable_json
 
 log = logging.getLogger(__name__)
 
@@ -68,9 +68,9 @@ def ranked(experiments: list[Experiment], name: str) -> list[Experiment]:
 def print_experiments(experiments: list[Experiment], as_json: bool) -> None:
     if as_json:
         for one in experiments:
-            print(json.dumps(one.to_json(), ensure_ascii=False))
+            print(printable_json(one.to_json()))
         return
-    rows = comparison(experiments)
+    rows = [list(map(printable, row)) for row in comparison(experiments)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

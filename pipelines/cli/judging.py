@@ -3,6 +3,7 @@
 import argparse
 import logging
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from pipelines.cli.evaluate import add_benchmark_flags, format_scores
@@ -13,6 +14,7 @@ from w2v_core.evaluate.conclusion import add_stability, conclude
 from w2v_core.evaluate.experiments import STABILITY, Experiment
 from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.records.room import making_room
 from w2v_core.store.files import Store
 from w2v_core.vectors.formats.streams import reading
 
@@ -61,7 +63,8 @@ class Judging:
         return [*named(self.benchmarks), *([STABILITY] if self.stability else [])]
 
     def judge(self, corpus: Store, output: Store, settings: Settings) -> Experiment:
-        experiment = conclude(corpus, output, self.benchmarks, trial=self.trial)
+        concluding = partial(conclude, corpus, output, self.benchmarks, trial=self.trial)
+        experiment = making_room(corpus, settings, concluding)
         if self.stability and STABILITY not in experiment.scores:
             from w2v_core.train.halves import measure_stability  # loads torch
 

@@ -2,6 +2,8 @@
 
 import argparse
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 
 from w2v_core.console import run_program
@@ -40,8 +42,16 @@ def parse(argv: list[str]) -> argparse.Namespace:
     args, unknown = parser.parse_known_intermixed_args(list(map(require_whole, argv[1:])))
     if unknown and not hasattr(args, "beam_flags"):
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
-    args.main, args.beam_flags = module.main, unknown
+    args.main, args.beam_flags = partial(_carry_out, module.main), unknown
     return args
+
+
+def _carry_out(command: Callable[[argparse.Namespace], None], args: argparse.Namespace) -> None:
+    command(args)
+    if "config" in args:  # as has each command that builds a folder
+        from pipelines.cli.given import note_files
+
+        note_files(args)
 
 
 def main() -> None:

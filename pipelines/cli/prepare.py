@@ -25,5 +25,9 @@ def main(args: argparse.Namespace) -> None:
         open_job(store, request.settings, request.beam_flags, request.inputs) as job,
         claimed(store),
     ):
-        request.remember()
-        rebuilding_damage(store, lambda: prepare(job, plan_units(request.files, job.settings)))
+
+        def work() -> None:
+            request.remember()
+            prepare(job, plan_units(request.files, job.settings))
+
+        rebuilding_damage(store, job.settings, work)

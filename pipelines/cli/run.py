@@ -15,6 +15,7 @@ from pipelines.workflow import emit_records, rebuilding_damage
 from w2v_core.config import FIELDS, names_of
 from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.records.room import insists_on_stored, records_if_they_fit
 from w2v_core.store.releases import require_no_releases
 from w2v_core.store.run_folder import claimed
 
@@ -37,14 +38,14 @@ def main(args: argparse.Namespace) -> None:
             store = run_trial(store, settings, from_input, args.beam_flags)
         else:
             require_no_releases(store)
-            rebuilding_damage(store, lambda: _run(request))
+            rebuilding_damage(store, settings, lambda: _run(request))
         judging.judge_and_print(store, settings)
 
 
 def _run(request: Request) -> None:
     store, settings = request.store, request.settings
     with Trainers(settings.nproc) as trainers:
-        with request.job() as job:
+        with records_if_they_fit(store, required=insists_on_stored(settings)), request.job() as job:
             prepare(job, plan_units(request.files, settings))
             if settings.records == "stored":
                 emit_records(job)

@@ -12,6 +12,7 @@ from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.records.room import making_room
 from w2v_core.store.files import Store
 from w2v_core.store.releases import require_no_releases
 from w2v_core.store.run_folder import announced_settings, changing, remember
@@ -39,7 +40,7 @@ def main(args: argparse.Namespace) -> None:
             prepare = partial(trial.prepare_from_corpus, PreparedCorpus(store))
             store = trial.run_trial(store, settings, prepare)
         else:
-            _train(store, settings, leads)
+            making_room(store, settings, partial(_train, store, settings, leads))
         if leads:
             judging.judge_and_print(store, settings)
 

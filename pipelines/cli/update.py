@@ -103,7 +103,9 @@ class _Updater:
                 log.info("update: no file is ready yet")
                 return
             request = self.request.of_files(files)
-            rebuilding_damage(store, lambda: update(request, self.benchmarks, self.full))
+            rebuilding_damage(
+                store, request.settings, lambda: update(request, self.benchmarks, self.full)
+            )
 
     def watch(self, seconds: float) -> None:
         """Outlives a bad file or a held release, which the next change may cure."""

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.readers import Note, Rows, Sequences, SetAside, Texts, Unit
-from pipelines.readers.pieces import HIDDEN, Piece, file_of
+from pipelines.readers.pieces import HIDDEN, OWN_OUTPUT, Piece, file_of
 from pipelines.stages.held import Share, read_part, stored_shares, write_ends
 from pipelines.stages.stage import Job
 from w2v_core.config import Settings
@@ -30,7 +30,7 @@ TEXT, TOKENS, ROWS, DROPPED = "text.arrow", "tokens.arrow", "rows.arrow", "dropp
 SHARD_BYTES = 6 << 20  # above a unit's usual size, so that most units make one shard
 SHOWN_CHARACTERS = 500  # of a dropped record
 NOTES_SHOWN = 10
-NEVER_INPUT = {HIDDEN}  # leaving these out loses nothing
+NEVER_INPUT = {HIDDEN, OWN_OUTPUT}  # leaving these out loses nothing
 
 
 def clean(job: Job, units: list[Unit], depends_on: dict[str, Any]) -> Manifest:

@@ -1,7 +1,8 @@
 """Checkpoints: tensors as .npy files, then a manifest. The last two are kept."""
 
 import logging
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -21,10 +22,17 @@ SLOTS = 2
 class Checkpoints:
     """Checkpoint n goes to slot n % 2, so writing one never touches the one before it."""
 
-    def __init__(self, store: Store, fingerprint: str) -> None:
+    def __init__(
+        self, store: Store, fingerprint: str, with_room: Callable[..., None] = operator.call
+    ) -> None:
+        """`with_room` carries out each save, and may free some space if the disk is full."""
         self._store, self._fingerprint, self._next = store, fingerprint, 0
+        self._with_room = with_room
 
     def save(self, state: State, tensors: Mapping[str, torch.Tensor]) -> None:
+        self._with_room(lambda: self._save(state, tensors))
+
+    def _save(self, state: State, tensors: Mapping[str, torch.Tensor]) -> None:
         slot = f"{FOLDER}/slot{self._next % SLOTS}"
         self._store.remove(f"{slot}.json")
         files = {

@@ -1,6 +1,7 @@
 """Trains a run folder: one rank's whole job, from the prepared corpus to the model folder."""
 
 import logging
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from w2v_core.errors import DivergedError, UserError
 from w2v_core.evaluate.conclusion import log_divergence
 from w2v_core.export import export
 from w2v_core.plan import Plan
+from w2v_core.records.room import making_room
 from w2v_core.records.stored import StoredRecords
 from w2v_core.store.files import Store
 from w2v_core.train.checkpoints import Checkpoints
@@ -38,7 +40,8 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
         tables = warm_start(tables, plan.start, rows, settings.freeze)
     if plan.succession and not plan.succession.from_scratch:
         carry_over(tables, plan.succession.previous, words)
-    checkpoints = Checkpoints(output, plan.key)
+    with_room = partial(making_room, prepared.store, settings)
+    checkpoints = Checkpoints(output, plan.key, with_room)
 
     with process_group(device, rendezvous):
         rank, ranks = process_rank()
@@ -57,9 +60,9 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
             raise
     if rank == 0:
         trained = as_trained(plan, tables, state)
-        trained.commit(output)
+        with_room(partial(trained.commit, output))
         checkpoints.clear()
-        export(output, settings, trained)
+        with_room(partial(export, output, settings, trained))
 
 
 def as_trained(plan: Plan, tables: Tables, state: State) -> Trained:

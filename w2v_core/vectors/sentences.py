@@ -10,6 +10,7 @@ import numpy as np
 
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
+from w2v_core.text.hidden import strip_hidden
 from w2v_core.text.rules import TextRules
 from w2v_core.vectors.table import VectorTable
 
@@ -66,7 +67,8 @@ def _cut(rules: TextRules, texts: Sequence[str]) -> list[list[str]]:
         return []
     boundary = f"x{uuid.uuid4().hex}"  # a word that no rule changes and no text contains
     cut: list[list[str]] = [[]]
-    for sentence in tokenizer_for(rules).sentences(f"\n{boundary}\n".join(texts)):
+    shown = map(strip_hidden, texts) if rules.settings.strip_html else texts
+    for sentence in tokenizer_for(rules).sentences(f"\n{boundary}\n".join(shown)):
         if sentence == [boundary]:
             cut.append([])
         else:

@@ -4,7 +4,6 @@ from concurrent.futures import Future
 
 import torch
 
-from w2v_core.records.stored import StoredDraw
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Engine, Loss
 from w2v_core.train.engines.gpu_card import Loader, Piece, launch, upload, upload_stored
@@ -51,7 +50,6 @@ class GpuEngine(Engine):
         if self._sampler:
             return {batches: self._loader.submit(self._sampler.draw, epoch, shard)}
         draw = self.dataset.open(epoch, shard)
-        assert isinstance(draw, StoredDraw)
         parts = (batches[start : start + STORED_PIECE] for start in batches[::STORED_PIECE])
         return {p: self._loader.submit(upload_stored, draw, p, self.tables.device) for p in parts}
 

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from w2v_core.records.batch import concatenate
+from w2v_core.records.sampler import Draw
 from w2v_core.records.stored import StoredDraw
 
 # Launches that the host may be ahead by. Each keeps its records on the card until it has run.
@@ -53,7 +54,7 @@ def upload(array: np.ndarray, device: torch.device) -> Tensor:
     return staged.to(device, non_blocking=True)
 
 
-def upload_stored(draw: StoredDraw, batches: range, device: torch.device) -> Piece:
+def upload_stored(draw: Draw | StoredDraw, batches: range, device: torch.device) -> Piece:
     parts = [draw.records(range(batch, batch + 1)) for batch in batches]
     words, offsets, targets, negatives = (upload(column, device) for column in concatenate(parts))
     lengths = offsets.diff()
