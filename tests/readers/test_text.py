@@ -49,6 +49,9 @@ def test_short_files(tmp_path, text, encoding):
         ("吾輩は猫である。名前はまだ無い。どこで生れたかとんと見当がつかぬ。", "euc_jp"),
         ("대한민국의 주권은 국민에게 있고, 모든 권력은 국민으로부터 나온다.", "euc_kr"),
         ("Все счастливые семьи похожи друг на друга.", "cp1251"),
+        ("Все счастливые семьи похожи друг на друга.", "cp866"),
+        ("Věřím, že příští měsíc už přijedeš, protože tě děti chtějí vidět a čekají.", "cp1250"),
+        ("Dışarıda yağmur yağdığı için çocuklar bütün gün içeride oynadı, çalışmadı.", "cp1254"),
     ],
 )
 def test_other_languages_are_not_taken_for_chinese_or_western(tmp_path, text, encoding):

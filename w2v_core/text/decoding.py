@@ -13,8 +13,10 @@ from w2v_core.urls import file_name, masked
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 MULTIBYTE = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")
-# One Latin page only: chardet takes some Western text for Windows-1250 or -1254.
-SINGLE_BYTE = ("cp874", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256", "koi8-r")
+SINGLE_BYTE = (
+    "cp866", "cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256",
+    "cp1257", "iso8859-2", "iso8859-5", "iso8859-7", "koi8-r", "mac-roman",
+)  # fmt: skip
 # A few accented letters pass for almost any code page, so only these compete on little evidence.
 LIKELIEST = ("gb18030", "big5hkscs", "cp1252")
 ENOUGH_EVIDENCE = 128  # bytes that are not ASCII
