@@ -9,6 +9,8 @@ from pipelines.runners.choose import open_job
 from pipelines.stages.prepare import prepare
 from pipelines.workflow import rebuilding_damage
 from w2v_core.config import names_of
+from w2v_core.evaluate.diagnosis import announce
+from w2v_core.evaluate.lost_text import diagnose_losses
 from w2v_core.store.run_folder import claimed
 
 
@@ -31,3 +33,4 @@ def main(args: argparse.Namespace) -> None:
             prepare(job, plan_units(request.files, job.settings))
 
         rebuilding_damage(store, job.settings, work)
+        announce(diagnose_losses(store))

@@ -5,7 +5,7 @@ from tests.evaluate.commands import logged
 from tests.helpers import call, planted_sentences, write_sentences
 
 
-def test_each_rule_that_removes_most_of_a_file_is_named(tmp_path, monkeypatch):
+def test_each_rule_that_removes_most_of_a_file_is_named(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(limits, "UNIT_BYTES", limits.BLOCK_BYTES)
     corpus, sentences = tmp_path / "in", planted_sentences(12_000)
     # Its last range is all repeats, but the file as a whole is not.
@@ -16,6 +16,7 @@ def test_each_rule_that_removes_most_of_a_file_is_named(tmp_path, monkeypatch):
     (corpus / "page.jsonl").write_text(json.dumps({"text": "Hi <style>\np { x: y }\n</style>"}))
     (corpus / ".DS_Store").write_bytes(bytes(range(256)))
     call("prepare", corpus, "-o", tmp_path / "run", "--records", "live", "--epochs", 1)
+    assert "diagnosis (lost text)" in caplog.text
     call("train", tmp_path / "run")
     said = dict(logged(tmp_path / "run")[-1].findings)["lost text"].replace(f"{corpus}/", "")
     assert "--dedup removed 100% of copy.txt. To" in said

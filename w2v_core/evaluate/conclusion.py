@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from w2v_core.config import FIELDS, Settings
 from w2v_core.errors import DivergedError, UserError
 from w2v_core.evaluate.benchmarks import Benchmark, evaluate
-from w2v_core.evaluate.diagnosis import Finding, diagnose, diagnose_stability
+from w2v_core.evaluate.diagnosis import Finding, announce, diagnose, diagnose_stability
 from w2v_core.evaluate.evidence import Evidence
 from w2v_core.evaluate.experiments import STABILITY, Experiment, ExperimentLog
 from w2v_core.evaluate.lost_text import diagnose_losses
@@ -28,7 +28,7 @@ def conclude(
     """
     experiment, is_logged = examine(corpus, output, trial)
     if not is_logged:
-        _announce(experiment.findings)
+        announce(experiment.findings)
         if not experiment.findings:
             log.info("diagnosis: nothing looks wrong%s", " with the input" if trial else "")
         ExperimentLog(corpus).save(experiment)  # first, since a benchmark file may be faulty
@@ -59,7 +59,7 @@ def examine(corpus: Store, output: Store, trial: bool = False) -> tuple[Experime
 
 def add_stability(corpus: Store, experiment: Experiment, stability: Score) -> None:
     findings = diagnose_stability(stability["score"], experiment.settings["vector_size"])
-    _announce(findings)
+    announce(findings)
     experiment.findings += findings
     experiment.scores[STABILITY] = stability
     ExperimentLog(corpus).save(experiment)
@@ -73,11 +73,6 @@ def log_divergence(plan: Plan, output: Store, error: DivergedError) -> None:
     ExperimentLog(corpus).save(
         Experiment(plan.key, _place(corpus, output), settings, *size, findings)
     )
-
-
-def _announce(findings: list[Finding]) -> None:
-    for finding in findings:
-        log.warning("diagnosis (%s): %s", *finding)
 
 
 def _mean_length(corpus: Store) -> float | None:
