@@ -1,12 +1,18 @@
-"""Numba's cache on disk, for functions that inline code from other files."""
+"""Numba's cache on disk: for functions that inline code from other files, and never a necessity."""
 
+import logging
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from numba import njit
+from numba.core.caching import FunctionCache
 
 from w2v_core.store.files import checksum, fingerprint
+
+log = logging.getLogger(__name__)
 
 
 def cached(*sources: str | Path, variant: Any = None, **options: Any) -> Callable[[Any], Any]:
@@ -18,6 +24,29 @@ def cached(*sources: str | Path, variant: Any = None, **options: Any) -> Callabl
 
     def compile_function(function: Any) -> Any:
         function.__qualname__ = f"{function.__name__}_{version}"
-        return njit(cache=True, **options)(function)
+        compiled = njit(**options)(function)
+        try:
+            compiled._cache = _OptionalCache(function)  # as `cache=True` does with Numba's own
+        except RuntimeError:
+            # The temporary folder is no substitute: others can write there, and this is code.
+            _say_uncached()
+        return compiled
 
     return compile_function
+
+
+class _OptionalCache(FunctionCache):
+    """A full disk, or a file of another user's, costs a compilation and not the run."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(OSError):
+            return super().load_overload(*arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)
+
+
+@cache
+def _say_uncached() -> None:
+    log.info("Compiling afresh: to keep the code, set NUMBA_CACHE_DIR to a writable folder.")

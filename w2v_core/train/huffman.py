@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from w2v_core.compiling import cached
 
 
 class Paths(NamedTuple):
@@ -22,7 +23,7 @@ def huffman_paths(counts: np.ndarray, first_row: int) -> Paths:
     return Paths(*_paths(counts.astype(np.int64), np.argsort(counts, kind="stable"), first_row))
 
 
-@njit(nogil=True, cache=True)
+@cached(nogil=True)
 def _paths(
     counts: np.ndarray, rarest_first: np.ndarray, first_row: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
