@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from w2v_core import keys
 from w2v_core.arguments import refuse_unsupported, settings_of
 from w2v_core.config import Settings
 from w2v_core.defaults import describe_fitted, fit_defaults
@@ -113,7 +114,7 @@ class Word2Vec:
             raise UserError("There is no vocabulary to update. Call build_vocab without update.")
         known = self.wv.key_to_index if update else {}
         ranked = sorted(word_freq.items(), key=lambda item: -item[1])
-        new = [w for w, n in ranked if w not in known and self._admits(w, n, trim_rule)]
+        new = [keys.plain(w) for w, n in ranked if w not in known and self._admits(w, n, trim_rule)]
         if self.max_final_vocab:
             del new[max(self.max_final_vocab - len(known), 0) :]
         require_trainable(len(known) + len(new), len(word_freq), settings_of(self, 1))
@@ -186,14 +187,15 @@ class Word2Vec:
             "locks": self.wv.vectors_lockf,
         }
         scalars = {k: v for k, v in vars(self).items() if k not in (*arrays, *_UNSAVED)}
-        write_archive(path, {"attributes": scalars, "keys": self.wv.index_to_key}, arrays)
+        words = list(map(keys.to_json, self.wv.index_to_key))
+        write_archive(path, {"attributes": scalars, "keys": words}, arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         header, arrays = read_archive(path)
         model = cls()
         model.wv = KeyedVectors.from_arrays(
-            header["keys"], arrays.pop("vectors"), arrays.pop("counts")
+            map(keys.from_json, header["keys"]), arrays.pop("vectors"), arrays.pop("counts")
         )
         model.wv.vectors_lockf = arrays.pop("locks")
         for name in {*header["attributes"], *arrays}:  # a program may have added some of its own

@@ -15,6 +15,7 @@ import fsspec
 import numpy as np
 
 from w2v_core.errors import UserError
+from w2v_core.keys import plain
 from w2v_core.records.corpus import Corpus
 from w2v_core.records.shards import Sentences
 from w2v_core.text.decoding import encoding_for_all
@@ -69,9 +70,15 @@ class ScannedText:
         id_of: dict[Hashable, int] = defaultdict(count().__next__)
         shards = []
         for tokens, offsets in _batches(sentences):
-            ids = np.fromiter(map(id_of.__getitem__, tokens), np.int32, len(tokens))
+            try:
+                ids = np.fromiter(map(id_of.__getitem__, tokens), np.int32, len(tokens))
+            except TypeError as error:
+                raise UserError(
+                    f"A token cannot be a key ({error}). Give each sentence as one flat list of "
+                    "strings, numbers, bytes or tuples of them."
+                ) from None
             shards.append(Sentences(ids, np.array(offsets, np.int64)))
-        return cls([w.item() if isinstance(w, np.generic) else w for w in id_of], shards)
+        return cls(list(map(plain, id_of)), shards)
 
     @property
     def sentence_count(self) -> int:
@@ -104,14 +111,26 @@ def _batches(sentences: Iterable[Iterable[Hashable]]) -> Iterator[tuple[list[Has
     """A shard's tokens and sentence offsets. Copies, as an iterator may refill one list."""
     tokens: list[Hashable] = []
     ends, warned = [0], False
-    for sentence in sentences:
-        if isinstance(sentence, str) and not warned:
+    for number, sentence in enumerate(sentences, 1):
+        if isinstance(sentence, (str, bytes)) and not warned:
             log.warning("A sentence is a string, so each character is a token. Split it first?")
             warned = True
-        tokens += sentence
+        tokens.extend(sentence if type(sentence) is list else _tokens_of(sentence, number))
         ends.append(len(tokens))
         if len(tokens) >= SHARD_TOKENS:
             yield tokens, ends
             tokens, ends = [], [0]
     if len(ends) > 1:
         yield tokens, ends
+
+
+def _tokens_of(sentence: Any, number: int) -> Iterator[Hashable]:
+    """An array gives Python's own values, since a tensor's or Arrow's equal no plain key."""
+    is_time = getattr(getattr(sentence, "dtype", None), "kind", "") in ("M", "m")
+    try:
+        return iter(sentence.tolist() if hasattr(sentence, "tolist") and not is_time else sentence)
+    except TypeError:
+        raise UserError(
+            f"Sentence {number:,} is {sentence!r}, not a list of tokens. Give a list of such "
+            "lists, without missing values."
+        ) from None

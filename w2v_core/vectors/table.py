@@ -1,6 +1,7 @@
 """Keys, their vectors and their attributes: the part of `KeyedVectors` that holds the data."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
@@ -9,10 +10,11 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
+from w2v_core.keys import SCALARS
 from w2v_core.text.rules import TextRules
 
 Key = str | int
-KEY_TYPES = (str, int, np.integer)
+KEY_TYPES = (*SCALARS, np.generic)
 UNKNOWN_KEY = "<UNK>"  # the row that `--unk` adds
 
 
@@ -95,10 +97,8 @@ class VectorTable:
 
     has_index_for = __contains__
 
-    def __getitem__(self, keys: Key | Iterable[Key]) -> np.ndarray:
-        return (
-            self.get_vector(keys) if isinstance(keys, KEY_TYPES) else self.vectors[self.rows(keys)]
-        )
+    def __getitem__(self, keys: Any) -> np.ndarray:
+        return self.get_vector(keys) if self.is_one_key(keys) else self.vectors[self.rows(keys)]
 
     def __setitem__(self, keys: Key | Sequence[Key], weights: ArrayLike) -> None:
         self.add_vectors(keys, weights, replace=True)
@@ -107,6 +107,13 @@ class VectorTable:
     def counts(self) -> np.ndarray | None:
         """How often each key occurred in training, if that is known."""
         return self.expandos.get("count")
+
+    def is_one_key(self, value: Any) -> bool:
+        """A tuple stands for several keys, unless it is a key itself."""
+        with suppress(TypeError):  # it holds something that has no hash, such as a vector
+            if isinstance(value, tuple) and value in self.key_to_index:
+                return True
+        return isinstance(value, KEY_TYPES)
 
     def normalized(self, word: str) -> str:
         """`word` as the corpus would have spelt it."""
@@ -188,13 +195,13 @@ class VectorTable:
 
     def add_vectors(
         self,
-        keys: Key | Sequence[Key],
+        keys: Any,
         weights: ArrayLike,
         extras: Mapping[str, ArrayLike] | None = None,
         replace: bool = False,
     ) -> None:
-        """Appends the new keys. Known keys keep their vectors, unless `replace`."""
-        keys = [keys] if isinstance(keys, KEY_TYPES) else keys
+        """Appends one or many new keys. Known keys keep their vectors, unless `replace`."""
+        keys = [keys] if self.is_one_key(keys) else keys
         weights = np.atleast_2d(weights)
         if weights.shape != (wanted := (len(keys), self.vector_size)):
             raise UserError(f"These keys need vectors of the shape {wanted}, not {weights.shape}.")
