@@ -1,15 +1,16 @@
 """The two tables that training changes."""
 
 import mmap
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-import psutil
 import torch
 
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.initial import initial_vectors
+from w2v_core.machine import available_memory
 from w2v_core.simd import CACHE_LINE
 from w2v_core.train.huffman import NO_PATHS, Paths, huffman_paths
 
@@ -37,14 +38,13 @@ class Tables:
 
     @classmethod
     def blank(cls, counts: np.ndarray, settings: Settings, device: torch.device) -> "Tables":
-        words, size = len(counts), settings.vector_size
-        word_rows = words if settings.negative else 0
-        output_rows = word_rows + (words - 1 if settings.hs else 0)
-        width = -(-size // CACHE_LINE) * CACHE_LINE
-        require_memory(words + output_rows, width, device)
-        inputs, outputs = zeros(words, width, device), zeros(output_rows, width, device)
-        paths = huffman_paths(counts, word_rows) if settings.hs else NO_PATHS
-        return cls(inputs, outputs, size, paths)
+        words = len(counts)
+        rows, width = table_shape(words, settings)
+        require_memory(rows, width, device)
+        inputs, outputs = zeros(words, width, device), zeros(rows - words, width, device)
+        first_node = words if settings.negative else 0
+        paths = huffman_paths(counts, first_node) if settings.hs else NO_PATHS
+        return cls(inputs, outputs, settings.vector_size, paths)
 
     def shares(self) -> torch.Tensor:
         return self.inputs.new_ones(len(self.inputs)) if self.trainable is None else self.trainable
@@ -63,13 +63,23 @@ class Tables:
         """Views of the tables without their padding."""
         return {"inputs": self.inputs[:, : self.size], "outputs": self.outputs[:, : self.size]}
 
+    def to_numpy(self) -> dict[str, np.ndarray]:
+        """The weights. From a card they are a copy."""
+        return {name: table.numpy(force=True) for name, table in self.weights().items()}
+
+
+def table_shape(words: int, settings: Settings) -> tuple[int, int]:
+    """The rows of both tables together, and their width."""
+    outputs = (words if settings.negative else 0) + (words - 1 if settings.hs else 0)
+    return words + outputs, -(-settings.vector_size // CACHE_LINE) * CACHE_LINE
+
 
 def zeros(rows: int, width: int, device: torch.device) -> torch.Tensor:
     if device.type != "cpu" or not rows:
-        return torch.zeros(rows, width, device=device)
+        return torch.zeros(rows, width, dtype=torch.float32, device=device)
     # Rows are visited at random, so on 4 KB pages most visits would miss the TLB.
     memory = mmap.mmap(-1, rows * width * 4, flags=mmap.MAP_PRIVATE)
-    if hasattr(mmap, "MADV_HUGEPAGE"):
+    with suppress(AttributeError, OSError):  # not Linux, or a kernel without huge pages
         memory.madvise(mmap.MADV_HUGEPAGE)
     return torch.frombuffer(memory, dtype=torch.float32).view(rows, width)
 
@@ -81,11 +91,15 @@ def copied(rows: torch.Tensor) -> torch.Tensor:
 
 
 def require_memory(rows: int, width: int, device: torch.device) -> None:
-    on_card = device.type == "cuda"
-    free = torch.cuda.mem_get_info(device)[0] if on_card else psutil.virtual_memory().available
+    free = _free_on_card(device) if device.type == "cuda" else available_memory()
     if (needed := rows * width * 4) > free:
         raise UserError(
             f"The tables need {needed / 2**30:,.1f} GiB ({rows:,} rows of {width:,} floats), and "
-            f"{device} has {free / 2**30:,.1f} GiB free. Lower --vector-size or --max-vocab"
-            + (", or use --device cpu." if on_card else ".")
+            f"{device} has {free / 2**30:,.1f} GiB free. Lower --vector-size or --max-vocab."
         )
+
+
+def _free_on_card(card: torch.device) -> int:
+    """To the driver, the blocks that torch keeps for its next tensors are in use."""
+    kept = torch.cuda.memory_reserved(card) - torch.cuda.memory_allocated(card)
+    return torch.cuda.mem_get_info(card)[0] + kept

@@ -2,6 +2,7 @@
 
 import os
 
+from w2v_core.machine import usable_cores
 from w2v_core.records.sampling import mean_context
 from w2v_core.train.dataset import RecordDataset
 
@@ -14,7 +15,7 @@ TREE_DEPTH = 12  # of an average Huffman path
 def thread_count(dataset: RecordDataset) -> int:
     """--workers is for each rank. Without it, the ranks on a machine share its cores."""
     settings = dataset.settings
-    cores = settings.worker_count // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     scores = mean_context(settings) * (1 + settings.negative + TREE_DEPTH * settings.hs)
     work = dataset.epoch_tokens * scores * settings.vector_size
     return settings.workers or max(min(cores, int(work / LEAST_WORK)), 1)
