@@ -1,6 +1,5 @@
 """What is particular to the GPU engine. Without a card, this runs in Triton's interpreter."""
 
-import sys
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -16,8 +15,7 @@ from tests.train.engine_helpers import (
     random_sentences,
     zipf,
 )
-from w2v_core.errors import UserError
-from w2v_core.train.engines import make_engine
+from w2v_core.train.card_check import Problem, disagreement
 from w2v_core.train.tables import Tables
 
 gpu = pytest.importorskip("w2v_core.train.engines.gpu", reason="needs Triton")
@@ -117,8 +115,17 @@ def test_rows_beyond_two_billion_floats_are_reached():
     assert engine.tables.outputs[-2:].any(dim=1).all()
 
 
-def test_a_machine_where_triton_cannot_start_is_refused(monkeypatch):
-    monkeypatch.setitem(sys.modules, "triton.runtime", None)
-    on_card = SimpleNamespace(device=torch.device("cuda:0"))
-    with pytest.raises(UserError, match=r"needs Triton.*--device cpu"):
-        make_engine(on_card, dataset_of([[0, 1]]), 1)
+@pytest.mark.parametrize(
+    ("registers", "warps", "each"), [(64, 1, 16), (128, 1, 16), (165, 1, 12), (160, 8, 1)]
+)
+def test_no_more_programs_start_than_the_registers_hold(registers, warps, each):
+    h100 = SimpleNamespace(multi_processor_count=132, regs_per_multiprocessor=2**16, warp_size=32)
+    assert gpu.resident_programs(h100, registers, warps) == 132 * each
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "chosen", [("skipgram", 20, 5, False), ("cbow", 20, 5, False), ("cbow", 16, 0, True)]
+)
+def test_the_trial_run_passes_a_sound_kernel(chosen):
+    assert disagreement(Problem(str(TRITON_DEVICE), "fused", *chosen), gpu.GpuEngine) == ""

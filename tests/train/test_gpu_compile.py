@@ -16,6 +16,7 @@ import torch
 CASES = {
     "skipgram": {"vector_size": 128},
     "cbow": {"vector_size": 300, "model": "cbow", "hs": True, "negative": 5},
+    "plain cbow": {"model": "cbow", "negative": 15},
     "widest": {"vector_size": 2**14, "hs": True},
 }
 
@@ -43,6 +44,7 @@ def compile_kernels(chosen):
                 arguments[0].fill_(True)
             compiled = kernel.warmup(*arguments, grid=grid, **constants)
             variants.setdefault(kernel.__name__, {})[compiled.hash] = compiled.asm["ptx"]
+            return compiled
 
         return launch
 
@@ -51,6 +53,7 @@ def compile_kernels(chosen):
     tables = Tables.initial(live.corpus.counts, live.settings, torch.device("cpu"))
     for dataset in (live, as_stored(live)):
         engine = GpuEngine(tables, dataset, 1)
+        engine.compiled()
         for span in dataset.plan(0):
             draw = engine.open(0, span.shard)
             for batch in span.batches:

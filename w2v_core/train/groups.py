@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -14,50 +15,70 @@ log = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 1.0
 SILENCE_LIMIT = timedelta(seconds=40)
-
+LONGEST_MESSAGE = 1024  # bytes
 
 # A program that calls `Word2Vec` may have a group of its own, which is not ours to use.
-_joined = threading.Event()
+_groups: dict[str, Any] = {}  # by the type of device; None is the default one
 
 
 def process_rank() -> tuple[int, int]:
     """This process's rank, and the number of processes that train with it."""
-    return (dist.get_rank(), dist.get_world_size()) if _joined.is_set() else (0, 1)
+    return (dist.get_rank(), dist.get_world_size()) if _groups else (0, 1)
+
+
+def group_for(device: torch.device) -> Any:
+    return _groups[device.type]
 
 
 def summed(tensor: torch.Tensor) -> torch.Tensor:
     """Adds up `tensor` over all processes, in place."""
-    if _joined.is_set():
-        dist.all_reduce(tensor)
+    if _groups:
+        dist.all_reduce(tensor, group=group_for(tensor.device))
     return tensor
 
 
-def fewest(count: int, device: torch.device) -> int:
+def fewest(count: int) -> int:
     """The lowest of all processes' counts."""
-    counts = torch.tensor(count, device=device)
-    if _joined.is_set():
+    counts = torch.tensor(count)
+    if _groups:
         dist.all_reduce(counts, dist.ReduceOp.MIN)
     return int(counts)
 
 
+def gathered(message: str) -> list[str]:
+    """Every process's message, by rank. `all_gather_object` would unpickle what peers send."""
+    rank, ranks = process_rank()
+    table = torch.zeros(ranks, LONGEST_MESSAGE, dtype=torch.uint8)
+    mine = list(message.encode(errors="replace")[:LONGEST_MESSAGE])
+    table[rank, : len(mine)] = table.new_tensor(mine)
+    return [bytes(row).rstrip(b"\0").decode(errors="ignore") for row in summed(table).tolist()]
+
+
+def use_cards(card: torch.device) -> None:
+    """Call it on every rank, each with its own card, or on none."""
+    torch.cuda.set_device(card)
+    if _groups:
+        _groups["cuda"] = dist.new_group(backend="nccl")
+
+
 @contextmanager
-def process_group(device: torch.device, rendezvous: str = "env://") -> Iterator[None]:
-    """Joins the other processes, if a launcher such as torchrun has announced any."""
+def process_group(rendezvous: str = "env://") -> Iterator[None]:
+    """Joins the other processes, if a launcher such as torchrun has announced any.
+
+    They meet on their CPUs, since they have yet to agree on a device.
+    """
     ranks = int(os.environ.get("WORLD_SIZE", 1))
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
     if ranks == 1:
         yield
         return
-    backend = "nccl" if device.type == "cuda" else "gloo"
-    dist.init_process_group(backend, rendezvous, world_size=ranks, rank=int(os.environ["RANK"]))
+    dist.init_process_group("gloo", rendezvous, world_size=ranks, rank=int(os.environ["RANK"]))
     finished = threading.Event()
     pulse = dist.new_group(backend="gloo", timeout=SILENCE_LIMIT)
     heartbeat = threading.Thread(target=_beat, args=(pulse, finished), daemon=True)
     heartbeat.start()
-    _joined.set()
+    _groups["cpu"] = None
     yield  # on an error the process exits, which its peers see at once
-    _joined.clear()
+    _groups.clear()
     finished.set()
     heartbeat.join()
     dist.destroy_process_group()

@@ -1,7 +1,17 @@
-"""Trains NumPy tables on a corpus in memory, for the Python interface."""
+"""Trains NumPy tables on a corpus in memory, for the Python interface.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+Torch runs on a thread of its own, since it keeps most of its state for each thread. Training so
+meets none of the caller's modes and changes none. OpenMP's pool belongs to a thread too: the
+caller's is dead in a forked child, where using it would hang, and ours ends with the training.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,30 +19,17 @@ import torch
 from w2v_core.config import Settings
 from w2v_core.records.corpus import Corpus
 from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.engines import choose_device
-from w2v_core.train.engines.base import Engine
-from w2v_core.train.loop import Observer, train
+from w2v_core.train.devices import chosen_device
+from w2v_core.train.loop import Observer, epochs
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables
 from w2v_core.train.threads import thread_count
 
 Weights = Mapping[str, np.ndarray]
 
-
-@dataclass
-class _Hooks(Observer):
-    before_epoch: Callable[[], None]
-    after_epoch: Callable[[State, Callable[[], Weights]], None]
-
-    def epoch_began(self, state: State) -> None:
-        self.before_epoch()
-
-    def epoch_ended(self, state: State, engine: Engine) -> None:
-        tensors = engine.tables.weights()
-        self.after_epoch(state, lambda: {name: t.numpy(force=True) for name, t in tensors.items()})
+_thread_counts: list[int] = []  # torch's, as each training that is under way found it
 
 
-@torch.inference_mode(False)  # or the tables could not be changed on other threads
 def train_arrays(
     weights: Weights,
     trainable: np.ndarray,
@@ -41,15 +38,78 @@ def train_arrays(
     before_epoch: Callable[[], None],
     after_epoch: Callable[[State, Callable[[], Weights]], None],
 ) -> None:
-    """`after_epoch` gets a function that fetches the tables, since on a GPU that is a copy."""
-    tables = Tables.blank(corpus.counts, settings, choose_device(settings))
+    """The hooks run on the caller's thread.
+
+    `after_epoch` gets a function that fetches the tables, since on a GPU that is a copy.
+    """
+    brake = _Brake()
+
+    def steps() -> Generator[tuple[State, Tables], None, None]:
+        torch.set_flush_denormal(False)  # the one mode that a new thread inherits
+        with chosen_device(settings, len(corpus.counts)) as device:
+            tables = _filled(Tables.blank(corpus.counts, settings, device), weights, trainable)
+            dataset = RecordDataset(corpus, settings)
+            for state in epochs(tables, dataset, thread_count(dataset), brake):
+                yield state, tables
+
+    with _thread_count_kept(), _environment_kept(), ThreadPoolExecutor(1) as thread:
+        training = steps()
+
+        def fetch(tables: Tables) -> Weights:
+            return thread.submit(tables.to_numpy).result()
+
+        try:
+            while step := thread.submit(next, training, None).result():
+                state, tables = step
+                if state.epoch:
+                    after_epoch(state, partial(fetch, tables))
+                if state.epoch < settings.epochs:
+                    before_epoch()
+        finally:
+            brake.pulled.set()
+            thread.submit(training.close)
+
+
+class _Brake(Observer):
+    """Ctrl-C reaches the caller's thread alone, which passes it on."""
+
+    def __init__(self) -> None:
+        self.pulled = threading.Event()
+
+    def progressed(self, state: State) -> None:
+        if self.pulled.is_set():
+            raise KeyboardInterrupt
+
+
+def _filled(tables: Tables, weights: Weights, trainable: np.ndarray) -> Tables:
     for name, table in tables.weights().items():
         table.copy_(torch.from_numpy(np.require(weights[name], np.float32, ["C", "W"])))
-    if (trainable != 1).any():
-        tables = replace(tables, trainable=torch.tensor(trainable, device=tables.device).float())
-    threads_before = torch.get_num_threads()
+    if (trainable == 1).all():
+        return tables
+    return replace(tables, trainable=tables.inputs.new_tensor(trainable))
+
+
+@contextmanager
+def _thread_count_kept() -> Iterator[None]:
+    """Setting one thread's count also sets the default of all that have yet to use torch.
+
+    So a training that starts during another may find that one's count, and not the program's.
+    """
+    found = [*_thread_counts, torch.get_num_threads()][0]
+    _thread_counts.append(found)
     try:
-        dataset = RecordDataset(corpus, settings)
-        train(tables, dataset, thread_count(dataset), _Hooks(before_epoch, after_epoch))
+        yield
     finally:
-        torch.set_num_threads(threads_before)
+        torch.set_num_threads(found)
+        _thread_counts.remove(found)
+
+
+@contextmanager
+def _environment_kept() -> Iterator[None]:
+    """Making an optimiser loads torch's compiler, which notes its default folder there."""
+    added = {"TORCHINDUCTOR_CACHE_DIR"} - os.environ.keys()
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)

@@ -4,6 +4,7 @@ import logging
 from functools import partial
 
 import numpy as np
+import torch
 
 from w2v_core.config import FIELDS
 from w2v_core.defaults import describe_fitted
@@ -16,7 +17,7 @@ from w2v_core.records.stored import StoredRecords
 from w2v_core.store.files import Store
 from w2v_core.train.checkpoints import Checkpoints
 from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.engines import choose_device
+from w2v_core.train.devices import chosen_device
 from w2v_core.train.groups import process_group, process_rank
 from w2v_core.train.loop import train
 from w2v_core.train.state import State
@@ -33,17 +34,10 @@ log = logging.getLogger(__name__)
 def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
     """Every rank calls this. Rank 0 commits the tables and the model to `output`."""
     settings, prepared = plan.settings, plan.prepared
-    device, corpus, words = choose_device(settings), prepared.corpus(), prepared.vocabulary.words
-    tables = Tables.initial(corpus.counts, settings, device)
-    if plan.start:
-        rows = matching_rows(plan.start, words, prepared.rules)
-        tables = warm_start(tables, plan.start, rows, settings.freeze)
-    if plan.succession and not plan.succession.from_scratch:
-        carry_over(tables, plan.succession.previous, words)
     with_room = partial(making_room, prepared.store, settings)
-    checkpoints = Checkpoints(output, plan.key, with_room)
-
-    with process_group(device, rendezvous):
+    corpus, checkpoints = prepared.corpus(), Checkpoints(output, plan.key, with_room)
+    with process_group(rendezvous), chosen_device(settings, len(corpus.counts)) as device:
+        tables = _first_tables(plan, device)
         rank, ranks = process_rank()
         stored = StoredRecords.for_training(prepared, settings)
         shares = plan.succession.shares if plan.succession else None
@@ -65,8 +59,19 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
         with_room(partial(export, output, settings, trained))
 
 
+def _first_tables(plan: Plan, device: torch.device) -> Tables:
+    vocabulary = plan.prepared.vocabulary
+    tables = Tables.initial(vocabulary.counts, plan.settings, device)
+    if plan.start:
+        rows = matching_rows(plan.start, vocabulary.words, plan.prepared.rules)
+        tables = warm_start(tables, plan.start, rows, plan.settings.freeze)
+    if plan.succession and not plan.succession.from_scratch:
+        carry_over(tables, plan.succession.previous, vocabulary.words)
+    return tables
+
+
 def as_trained(plan: Plan, tables: Tables, state: State) -> Trained:
-    inputs, outputs = (table.numpy(force=True) for table in tables.weights().values())
+    inputs, outputs = tables.to_numpy().values()
     settings = {name: getattr(plan.settings, name) for name in FIELDS}
     vocabulary, rules = plan.prepared.vocabulary, plan.prepared.rules
     trained = Trained(

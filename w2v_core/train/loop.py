@@ -7,6 +7,7 @@ merged, so that one copy of the tables describes every replica.
 
 import math
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import accumulate, chain
@@ -42,8 +43,6 @@ class Observer:
         """Where to start. May load tensors into `engine.state()`."""
         return State()
 
-    def epoch_began(self, state: State) -> None: ...
-
     def progressed(self, state: State) -> None: ...
 
     def wants_checkpoint(self) -> bool:
@@ -56,24 +55,33 @@ class Observer:
 
 def train(tables: Tables, dataset: RecordDataset, threads: int, observer: Observer) -> State:
     """Trains `tables` in place."""
+    *_, state = epochs(tables, dataset, threads, observer)
+    return state
+
+
+def epochs(
+    tables: Tables, dataset: RecordDataset, threads: int, observer: Observer
+) -> Iterator[State]:
+    """As `train`, but pauses before the first epoch and after each."""
     settings = dataset.settings
     if not dataset.plan(0):
         raise UserError("There is nothing to train on: the text has no word of the vocabulary.")
     torch.set_num_threads(1)  # its idle threads would spin on the cores that ours need
-    threads = fewest(threads, tables.device)  # rounds depend on it, and all ranks must agree
+    threads = fewest(threads)  # rounds depend on it, and all ranks must agree
     engine = make_engine(tables, dataset, threads)
     state = observer.restore(engine)
     team = engine.team()
     with ThreadPoolExecutor(threads) as pool, closing(Feed(engine, team.learners, pool)) as feed:
         loop = _Loop(engine, team, feed, pool, state, observer)
+        yield state
         while state.epoch < settings.epochs:
             loop.run_epoch()
+            yield state
     if not any(predictions for _, predictions in state.epoch_losses):
         raise UserError(
             "There is nothing to train on: no sentence has two words left after --min-count and "
             "--sample. Put a whole sentence or session on each line, or lower those settings."
         )
-    return state
 
 
 class _Loop:
@@ -114,7 +122,6 @@ class _Loop:
             state.epoch_losses.append([0.0, 0.0])
         if len(state.shares) != self._ranks:
             state.shares = deal(list(chain(*state.shares)), self._ranks)
-        self._observer.epoch_began(state)
         left = sum(map(length, state.shares))
         while left:
             effort, left = self._train_round(left)
@@ -165,7 +172,7 @@ class _Loop:
         signal = observer.stop_signal
         mine = [float(sum(loss[field] for loss in self._losses)) for field in (0, 1)]
         mine += [signal, bool(signal), observer.wants_checkpoint()]
-        shared = torch.tensor(mine, dtype=torch.float64, device=self._engine.tables.device)
+        shared = torch.tensor(mine, dtype=torch.float64)  # on a card, summing would not wait
         total, predictions, signals, stopping, wanted = summed(shared).tolist()
         self._losses.clear()
         self._require_sane(total, predictions)

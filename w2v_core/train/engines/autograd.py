@@ -15,7 +15,7 @@ from w2v_core.records.sampler import Draw
 from w2v_core.records.stored import StoredDraw
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Engine, Loss
-from w2v_core.train.groups import process_rank
+from w2v_core.train.groups import group_for, process_rank
 from w2v_core.train.tables import Tables, require_memory
 
 
@@ -64,6 +64,16 @@ class Word2VecModule(nn.Module):
         return torch.cat(rows, dim=1), torch.cat(signs, dim=1)
 
 
+def extra_copies(settings: Settings, device: torch.device) -> int:
+    """Of the tables. Adam keeps two moments, and DDP a dense gradient and its bucket."""
+    return 2 * (settings.optimizer == "adam") + 2 * (not _is_sparse(device))
+
+
+def _is_sparse(device: torch.device) -> bool:
+    """Gloo all-reduces sparse gradients. NCCL, in torch's released builds, refuses them."""
+    return process_rank()[1] == 1 or device.type == "cpu"
+
+
 class AutogradEngine(Engine):
     synchronous = True
 
@@ -71,21 +81,22 @@ class AutogradEngine(Engine):
         super().__init__(tables, dataset)
         torch.set_num_threads(threads)
         _, self._ranks = process_rank()
-        # Gloo all-reduces sparse gradients. NCCL, in torch's released builds, refuses them.
-        sparse = self._ranks == 1 or tables.device.type == "cpu"
-        # Adam keeps two moments, and DDP a dense gradient and its bucket.
-        copies = 2 * (self.settings.optimizer == "adam") + 2 * (not sparse)
+        sparse, copies = _is_sparse(tables.device), extra_copies(self.settings, tables.device)
         rows = len(tables.inputs) + len(tables.outputs)
         require_memory(copies * rows, tables.inputs.shape[1], tables.device)
         self.module = Word2VecModule(self.tables, self.settings, sparse)
-        self._model = DistributedDataParallel(self.module) if self._ranks > 1 else self.module
+        self._model: nn.Module = self.module
+        if self._ranks > 1:
+            group = group_for(tables.device)
+            self._model = DistributedDataParallel(self.module, process_group=group)
         adam = torch.optim.SparseAdam if sparse else torch.optim.Adam
         optimizer = adam if self.settings.optimizer == "adam" else torch.optim.SGD
         self._optimizer = optimizer(list(self.module.parameters()), lr=self.settings.alpha)
         if self.settings.optimizer == "adam":  # made now, so that resuming has somewhere to copy to
             for table in self.module.parameters():
                 moments = {name: torch.zeros_like(table) for name in ("exp_avg", "exp_avg_sq")}
-                self._optimizer.state[table] = {"step": torch.tensor(0.0), **moments}
+                step = torch.zeros((), dtype=torch.float32)
+                self._optimizer.state[table] = {"step": step, **moments}
         self._batch_size = self.settings.with_defaults(batch_size=self._safe_batch()).batch_size
 
     def learn(self, draw: Draw | StoredDraw, batches: range, alpha: float) -> Loss:
@@ -106,7 +117,7 @@ class AutogradEngine(Engine):
 
     def _learn(self, records: Records, alpha: float) -> Loss:
         device, count = self.tables.device, len(records.targets)
-        steps = torch.tensor(-(-count // self._batch_size), device=device)
+        steps = torch.tensor(-(-count // self._batch_size))
         if self._ranks > 1:  # DDP needs every rank in every step
             dist.all_reduce(steps, dist.ReduceOp.MAX)
         self._optimizer.param_groups[0]["lr"] = alpha

@@ -62,10 +62,11 @@ def upload_stored(draw: Draw | StoredDraw, batches: range, device: torch.device)
     return Piece(CardRecords(words, offsets[:-1], lengths, lengths, targets, negatives), bounds)
 
 
-def launch(kernel: Any, programs: int, first: Tensor, *rest: Any, **constants: Any) -> None:
-    """Triton launches on the thread's current device, wherever the arguments are."""
+def launch(kernel: Any, programs: int, first: Tensor, *rest: Any, **constants: Any) -> Any:
+    """Returns the compiled kernel."""
+    # Triton launches on the thread's current device, wherever the arguments are.
     with _launching, torch.cuda.device_of(first):
-        kernel[(programs,)](first, *rest, enable_fp_fusion=True, **constants)
+        return kernel[(programs,)](first, *rest, enable_fp_fusion=True, **constants)
 
 
 class Loader:

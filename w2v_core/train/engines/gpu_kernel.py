@@ -45,24 +45,21 @@ class Record(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """The kernel's compile-time constants."""
+    """The kernel's compile-time constants. None depends on the corpus."""
 
     width: int  # of a table
     columns: int  # the power of two that covers it
     tile: int
-    chunk: int  # context words that share a Skip-gram step
     negatives: int
     hierarchical: bool
     cbow: bool
 
     @classmethod
-    def of(cls, width: int, chunk: int, settings: Settings) -> Self:
+    def of(cls, width: int, settings: Settings) -> Self:
         columns = triton.next_power_of_2(width)
         rows = WIDEST_TILE if settings.hs else triton.next_power_of_2(1 + settings.negative)
         tile = min(rows, WIDEST_TILE, MOST_WARPS * WARP_FLOATS // columns)
-        return cls(
-            width, columns, tile, chunk, settings.negative, settings.hs, settings.model == "cbow"
-        )
+        return cls(width, columns, tile, settings.negative, settings.hs, settings.model == "cbow")
 
     @property
     def warps(self) -> int:
@@ -159,15 +156,18 @@ def _score(hidden: tl.tensor, tile: tl.tensor, signs: tl.tensor) -> tuple:
 
 
 @triton.jit
-def _skipgram(model: Model, record: Record, alpha: tl.tensor, SHAPE: tl.constexpr) -> tl.tensor:
+def _skipgram(
+    model: Model, record: Record, alpha: tl.tensor, chunk: tl.tensor, SHAPE: tl.constexpr
+) -> tl.tensor:
+    """`chunk` context words share a step."""
     length, crowd, loss = record.length, tl.num_programs(0), 0.0
-    for chunk in range(0, length, SHAPE.chunk):
+    for first in range(0, length, chunk):
         for slot in range(0, _row_count(model, record.target, SHAPE), SHAPE.tile):
             rows, signs = _tile(model, record, slot, SHAPE)
             tile = _read(model.outputs, rows, signs != 0, SHAPE)
             rates = _rate(model.output_room, rows, alpha, crowd) * tl.abs(signs)
             pull = tl.zeros(tile.shape, tl.float32)
-            for at in range(chunk, tl.minimum(chunk + SHAPE.chunk, length)):
+            for at in range(first, tl.minimum(first + chunk, length)):
                 word = _context_word(record, at)
                 hidden = _read(model.inputs, word, True, SHAPE)
                 rate = _input_rate(model, word, alpha, crowd)
@@ -182,7 +182,7 @@ def _skipgram(model: Model, record: Record, alpha: tl.tensor, SHAPE: tl.constexp
 @triton.jit
 def _cbow(model: Model, record: Record, alpha: tl.tensor, SHAPE: tl.constexpr) -> tl.tensor:
     length, crowd, loss = record.length, tl.num_programs(0), 0.0
-    hidden = tl.zeros((1, SHAPE.columns), tl.float32)
+    hidden = tl.full((1, SHAPE.columns), 0, tl.float32)  # `zeros` takes this shape from Triton 3.8
     for at in range(length):
         hidden += _read(model.inputs, _context_word(record, at), True, SHAPE)
     hidden /= length
@@ -203,10 +203,10 @@ def _cbow(model: Model, record: Record, alpha: tl.tensor, SHAPE: tl.constexpr) -
     return loss
 
 
-@triton.jit(do_not_specialize=["start", "stop"])
+@triton.jit(do_not_specialize=["start", "stop", "chunk"])
 def learn_records(
     totals: tl.tensor, model: Model, records: CardRecords, start: tl.int32, stop: tl.int32,
-    alpha: tl.float32, SHAPE: tl.constexpr,
+    alpha: tl.float32, chunk: tl.int32, SHAPE: tl.constexpr,
 ) -> None:  # fmt: skip
     """Adds the records' loss, and the number of their predictions, to the two float64 `totals`."""
     # Neighbouring records share their context words, so they go to one program, to take turns.
@@ -220,7 +220,7 @@ def learn_records(
                 loss += _cbow(model, record, alpha, SHAPE)
                 predictions += 1
             else:
-                loss += _skipgram(model, record, alpha, SHAPE)
+                loss += _skipgram(model, record, alpha, chunk, SHAPE)
                 predictions += record.length
     tl.atomic_add(totals, loss, sem="relaxed")
     tl.atomic_add(totals + 1, predictions.to(tl.float64), sem="relaxed")
