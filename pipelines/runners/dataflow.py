@@ -16,9 +16,10 @@ from apache_beam.options.pipeline_options import (
 from apache_beam.options.pipeline_options_validator import PipelineOptionsValidator
 from apache_beam.portability.api import beam_runner_api_pb2 as model
 
-from pipelines.runners.cluster import ClusterRunner, quiet_beam
+from pipelines.runners.cluster import ClusterRunner, cancel_through_beam, quiet_beam
 from pipelines.runners.options import SEE_BEAM, flags_of, parse_options, require_reachable
 from pipelines.runners.package import shipped_package, worker_requirements
+from pipelines.runners.signals import stops_raised
 from pipelines.runners.unknown_flags import unknown_flag
 from w2v_core.errors import ExitedError, UserError
 from w2v_core.store.files import Store
@@ -53,10 +54,9 @@ def open_dataflow(
         log.info("Dry run: the first job was built, and nothing was submitted.")
         raise ExitedError(0)  # later stages are built from this one's output
 
-    with quiet_beam(), shipped_package(options, requirements):
-        yield ClusterRunner(
-            _beam_runner(), options, store, end_dry_run if is_dry else lambda _: None
-        )
+    submitted = end_dry_run if is_dry else lambda _: None
+    with stops_raised(), quiet_beam(), shipped_package(options, requirements):
+        yield ClusterRunner(_beam_runner(), options, store, cancel_through_beam, submitted)
 
 
 def _require_placement(options: PipelineOptions) -> None:

@@ -1,13 +1,11 @@
 """Runs stages on an Apache Flink cluster, through Beam's job server."""
 
-import json
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import urlopen
 
 import grpc
 from apache_beam.options.pipeline_options import (
@@ -25,10 +23,12 @@ from apache_beam.runners.portability.flink_runner import (
 )
 from apache_beam.runners.portability.job_server import ExternalJobServer
 
-from pipelines.runners.cluster import ClusterRunner, quiet_beam
+from pipelines.runners.cluster import ClusterRunner, cancel_through_workers, quiet_beam
+from pipelines.runners.flink_master import cancel_at, slots
 from pipelines.runners.loopback import loopback_workers
 from pipelines.runners.options import SEE_BEAM, flags_of, parse_options, require_reachable
 from pipelines.runners.package import shipped_package, worker_requirements
+from pipelines.runners.signals import stops_raised
 from pipelines.runners.unknown_flags import unknown_flag
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
@@ -51,19 +51,21 @@ def open_flink(
     options, java_flags = parse_options([*defaults, *arguments], "flink", FLAGS)
     flink, portable = options.view_as(FlinkRunnerOptions), options.view_as(PortableOptions)
     _place_workers(options, [*inputs, store.url])
-    with quiet_beam(), ExitStack() as resources:
-        if flink.parallelism < 0 and flink.flink_master not in MAGIC_HOST_NAMES:
-            flink.parallelism = _slots(flink.flink_master, portable.job_server_timeout)
+    knows_master = flink.flink_master not in MAGIC_HOST_NAMES
+    cancel = partial(cancel_at, flink.flink_master) if knows_master else cancel_through_workers
+    with stops_raised(), quiet_beam(), ExitStack() as resources:
+        if flink.parallelism < 0 and knows_master:
+            flink.parallelism = slots(flink.flink_master, portable.job_server_timeout)
         if portable.environment_type == "LOOPBACK":
             resources.enter_context(loopback_workers(options))
         elif _uses_stock_image(options):  # any other environment has w2v installed
             resources.enter_context(shipped_package(options, worker_requirements()))
         if flink.flink_submit_uber_jar:  # no job server: the master runs the jar
-            yield ClusterRunner(FlinkRunner(), options, store)
+            yield ClusterRunner(FlinkRunner(), options, store, cancel)
             return
         runner = _SessionRunner(options, resources)
         runner.require_known([flag for flag in java_flags if flag not in DEFAULTS])
-        yield ClusterRunner(runner, options, store)
+        yield ClusterRunner(runner, options, store, cancel)
 
 
 def _place_workers(options: PipelineOptions, urls: Sequence[str]) -> None:
@@ -149,20 +151,3 @@ def _uses_stock_image(options: PipelineOptions) -> bool:
         or portable.lookup_environment_option("docker_container_image")
         or options.view_as(WorkerOptions).sdk_container_image
     )
-
-
-def _slots(master: str, timeout: float) -> int:
-    """Left alone, Beam would run a job in one slot, however large the cluster."""
-    try:
-        with urlopen(f"{master}/overview", timeout=timeout) as response:
-            slots: int = json.load(response)["slots-total"]
-    except (OSError, ValueError, KeyError) as error:
-        raise UserError(
-            f"No Flink master answers at {master}: {error}. Check --flink_master."
-        ) from error
-    if not slots:
-        raise UserError(
-            f"{master} has no task slots. Start task managers, or give --parallelism if the "
-            "cluster starts them on demand."
-        )
-    return slots

@@ -1,4 +1,4 @@
-"""Brings a worker's error to the driver, through the run folder.
+"""Brings a worker's error to the driver, and the driver's stop to workers, through the run folder.
 
 A runner's own report is only text, and on Flink may name a later error that the first one caused.
 """
@@ -16,13 +16,16 @@ _KINDS = (DamagedError, UserError, OSError)  # what the command line reports, na
 
 
 class Relay:
-    """One job's place for an error."""
+    """One job's place for an error, and for a stop."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._name = store, f"manifests/error-{uuid.uuid4().hex}.json"
+        self._store, job = store, uuid.uuid4().hex
+        self._name, self._stop = f"manifests/error-{job}.json", f"manifests/stop-{job}.json"
 
     def call(self, step: Callable[[Any], Any], element: Any) -> Any:
         try:
+            if self._store.read_json(self._stop) is not None:
+                raise RuntimeError("The driver was stopped.")
             return step(element)
         except _KINDS as error:
             kind = [isinstance(error, kind) for kind in _KINDS].index(True)
@@ -33,6 +36,14 @@ class Relay:
             with suppress(OSError):  # the folder itself may be what failed
                 self._store.write_json(self._name, {"kind": kind, "arguments": arguments})
             raise  # or a later step would commit a part that lacks this step's rows
+
+    def stop_workers(self) -> None:
+        """Each fails at its next element, even if the driver has gone by then."""
+        self._store.write_json(self._stop, {})
+
+    def clear(self) -> None:
+        """Call it once a stopped job has ended."""
+        self._store.remove(self._name, self._stop)
 
     def take(self) -> Exception | None:
         """Removes and returns the last error that a worker left, if any."""

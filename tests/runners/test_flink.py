@@ -1,17 +1,21 @@
 """The stages on a real Flink cluster give the local runner's bytes."""
 
 import gzip
+import os
+import signal
+import subprocess
 import time
 
 import psutil
 import pytest
 
-from tests.helpers import w2v
+from tests.helpers import W2V, w2v
 from tests.runners.flink_cluster import JVM_FLAGS, FlinkCluster, wait_for
 from tests.runners.runner_helpers import (
     TERM,
     beyond_loopback,
     contents,
+    family,
     listening,
     listening_until_exit,
     running_w2v,
@@ -54,16 +58,23 @@ def by_endpoint(cluster):
     return ["--runner", "flink", f"--job_endpoint={cluster.start_job_server()}", "--parallelism=2"]
 
 
+@pytest.fixture(scope="module")
+def by_master(cluster):
+    flags = ["--runner", "flink", "--flink_master", cluster.master]
+    flags += [f"--flink_job_server_jar={cluster.job_server_jar}"]
+    return flags + [f"--job_server_jvm_property={flag}" for flag in JVM_FLAGS]
+
+
 def test_flink_listens_on_loopback_alone(cluster):
     addresses = listening(psutil.Process(process.pid) for process in cluster.processes[:3])
     assert addresses
     assert not beyond_loopback(addresses)
 
 
-def test_prepare_equals_local_and_uses_both_task_managers(cluster, corpus, local, tmp_path):
-    flags = ["--runner", "flink", "--flink_master", cluster.master, "--job_name=whole"]
-    flags += [f"--flink_job_server_jar={cluster.job_server_jar}"]
-    flags += [f"--job_server_jvm_property={flag}" for flag in JVM_FLAGS]
+def test_prepare_equals_local_and_uses_both_task_managers(
+    cluster, by_master, corpus, local, tmp_path
+):
+    flags = [*by_master, "--job_name=whole"]
     with running_w2v("prepare", *corpus, "-o", tmp_path, *flags) as driver:
         addresses = listening_until_exit(driver, children=False)  # the child is Beam's Java
 
@@ -105,6 +116,38 @@ def test_losing_a_task_manager_changes_nothing(cluster, by_endpoint, corpus, loc
 
     assert cluster.failures(*cluster.jobs("kill-dedup"))
     assert contents(tmp_path, [*PREPARED, "records"]) == contents(local, [*PREPARED, "records"])
+
+
+@pytest.mark.parametrize(
+    ("way", "stop", "send", "early", "end"),
+    [
+        pytest.param("by_master", signal.SIGTERM, os.kill, True, "CANCELED", id="SIGTERM"),
+        pytest.param("by_master", signal.SIGINT, os.killpg, False, "CANCELED", id="Ctrl-C"),
+        pytest.param("by_endpoint", signal.SIGTERM, os.kill, True, "FAILED", id="job server"),
+    ],
+)
+def test_a_stopped_driver_leaves_nothing_running(
+    cluster, corpus, tmp_path, request, way, stop, send, early, end
+):
+    """An early signal comes when the job server has the job, and Flink does not yet."""
+    name = f"stop-{way[3:]}-{stop}"
+    flags = [*request.getfixturevalue(way), f"--job_name={name}"]
+    command = list(map(str, [W2V, "prepare", *corpus, "-o", tmp_path, *flags]))
+    driver = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    try:
+        next(line for line in driver.stderr if "running as job" in line)
+        wait_for(lambda: early or cluster.jobs(name))
+        started = family(driver)
+        send(driver.pid, stop)
+        said = driver.communicate(timeout=60)[1]
+    finally:
+        for survivor in family(driver):
+            survivor.kill()
+
+    assert driver.returncode == 128 + stop, said
+    assert [job["state"] for job in cluster.jobs(name)] == [end], said
+    assert not psutil.wait_procs(started, timeout=5)[1]
+    assert not list(tmp_path.glob("manifests/*-*.json"))
 
 
 def test_a_mistake_found_by_a_worker_reads_as_it_does_locally(by_endpoint, tmp_path):
