@@ -13,10 +13,13 @@ WORKDIR /src
 COPY pyproject.toml setup.py README.md ./
 COPY w2v_core w2v_core
 COPY pipelines pipelines
+# An earlier torchrun kills its ranks 30 seconds after SIGTERM, whatever train-job.yaml allows.
 # hadolint ignore=DL3013
-RUN pip install --no-cache-dir '.[s3,dataflow]' \
+RUN pip install --no-cache-dir '.[s3,dataflow]' 'torch>=2.12' \
     && python -c 'from pipelines.runners.package import worker_requirements as r; print(*r(), sep="\n")' > worker.txt \
     && useradd --create-home --uid 1000 w2v
+# GKE mounts the GPU driver here, and leaves it to the image to tell torch and Triton.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 USER 1000
 WORKDIR /home/w2v
 CMD ["w2v", "--help"]

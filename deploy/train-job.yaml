@@ -33,7 +33,7 @@ spec:
     spec:
       subdomain: w2v-train
       restartPolicy: Never
-      terminationGracePeriodSeconds: 60  # SIGTERM asks for a checkpoint
+      terminationGracePeriodSeconds: 120  # SIGTERM asks for a checkpoint
       containers:
         - name: train
           image: REGISTRY/w2v:trainer
@@ -42,6 +42,9 @@ spec:
             --master-addr=w2v-train-0.w2v-train, --master-port=29500, --no-python,
             w2v, train, "s3://BUCKET/run", --device, cuda, --records, live
           ]
+          env:
+            # Or torchrun would kill its ranks after 30 seconds of the grace period.
+            - {name: TORCH_ELASTIC_SHUTDOWN_TIMEOUT, value: "110"}
           envFrom:
             - secretRef: {name: w2v-storage}
           resources:

@@ -11,6 +11,8 @@
 #SBATCH --requeue
 set -euo pipefail
 
+# Or torchrun would kill its ranks after 30 of those 120 seconds. It needs torch 2.12 or later.
+export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=110
 leader=$(scontrol show hostnames "$SLURM_JOB_NODELIST" | sed -n 1p)
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" \
     torchrun --nnodes="$SLURM_NNODES" --nproc-per-node=gpu --rdzv-backend=c10d \

@@ -13,6 +13,7 @@ spec:
           labels: {app: w2v}
         spec:
           restartPolicy: Never
+          terminationGracePeriodSeconds: 120  # SIGTERM asks for a checkpoint
           containers:
             - name: update
               image: REGISTRY/w2v:trainer

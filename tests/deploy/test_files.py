@@ -78,6 +78,24 @@ def test_the_torchrun_command_parses(name, tmp_path):
     assert (args.no_python, args.training_script, args.nnodes) == (True, "w2v", "2")
 
 
+def test_torchrun_waits_for_a_checkpoint_nearly_as_long_as_the_scheduler():
+    *_, job = yaml.safe_load_all((DEPLOY / "train-job.yaml").read_text())
+    pod, script = job["spec"]["template"]["spec"], (DEPLOY / "train.sbatch").read_text()
+    variables = {each["name"]: each["value"] for each in pod["containers"][0]["env"]}
+    for grace, waits in [
+        (pod["terminationGracePeriodSeconds"], variables["TORCH_ELASTIC_SHUTDOWN_TIMEOUT"]),
+        re.findall(r"(?s)TERM@(\d+).*export TORCH_ELASTIC_SHUTDOWN_TIMEOUT=(\d+)", script)[0],
+    ]:
+        assert 0.9 * int(grace) <= int(waits) < int(grace)
+
+
+def test_the_service_keeps_compiled_code_where_it_may_write():
+    unit = (DEPLOY / "w2v-update.service").read_text()
+    (writable,) = re.findall(r"^CacheDirectory=(.*)", unit, re.M)
+    for variable in ("NUMBA_CACHE_DIR", "TRITON_CACHE_DIR"):
+        assert re.search(rf"^Environment=.*\b{variable}=%C/{writable}\b", unit, re.M)
+
+
 def test_images_and_jars_are_of_the_pinned_beam():
     version = metadata.version("apache-beam")
     assert f"_sdk:{version} " in (DEPLOY / "Dockerfile").read_text()
