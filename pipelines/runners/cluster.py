@@ -24,7 +24,7 @@ from w2v_core.store.files import Store
 
 log = logging.getLogger(__name__)
 
-CANCEL_SECONDS = 25  # Kubernetes and Slurm kill a process 30 seconds after asking it to stop
+CANCEL_SECONDS = 100  # a busy cluster is slow to start a job, and can cancel none before that
 
 
 class Submitted(NamedTuple):
@@ -73,12 +73,11 @@ class ClusterRunner:
             raise UserError(f"Cannot submit the {stage} stage: {error}") from error
 
     def _end(self, job: Submitted) -> None:
-        log.warning("Cancelling job %s.", job.name)
+        log.warning("Cancelling job %s. Interrupt again to stop waiting for that.", job.name)
         deadline = time.monotonic() + CANCEL_SECONDS
         while time.monotonic() < deadline:
             with suppress(Exception):  # the cluster may answer the next time
                 if self.cancel(job):
-                    job.relay.clear()
                     return
             time.sleep(0.5)
         log.warning("Job %s has not ended yet. Check it in the cluster's console.", job.name)
@@ -94,9 +93,12 @@ def cancel_through_beam(job: Submitted) -> bool:
 
 
 def cancel_through_workers(job: Submitted) -> bool:
-    """Fails the job, where its cluster can be reached only through a job server."""
+    """Empties the job of work, where its cluster can be reached only through a job server."""
     job.relay.stop_workers()
-    return bool(PipelineState.is_terminal(job.result.state))
+    state = job.result.state
+    if state == PipelineState.DONE:  # FAILED may only mean that the job server has lost sight of it
+        job.relay.clear()
+    return bool(PipelineState.is_terminal(state))
 
 
 def _job_name(prefix: str, stage: str) -> str:

@@ -25,7 +25,7 @@ class Relay:
     def call(self, step: Callable[[Any], Any], element: Any) -> Any:
         try:
             if self._store.read_json(self._stop) is not None:
-                raise RuntimeError("The driver was stopped.")
+                return []  # every later step will see the stop too, and so commit nothing
             return step(element)
         except _KINDS as error:
             kind = [isinstance(error, kind) for kind in _KINDS].index(True)
@@ -38,11 +38,11 @@ class Relay:
             raise  # or a later step would commit a part that lacks this step's rows
 
     def stop_workers(self) -> None:
-        """Each fails at its next element, even if the driver has gone by then."""
+        """They skip all that is left, even if the driver has gone. A failure would be retried."""
         self._store.write_json(self._stop, {})
 
     def clear(self) -> None:
-        """Call it once a stopped job has ended."""
+        """Only once no step can run again, or it would commit a part without the skipped rows."""
         self._store.remove(self._name, self._stop)
 
     def take(self) -> Exception | None:

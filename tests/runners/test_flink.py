@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.helpers import W2V, w2v
-from tests.runners.flink_cluster import JVM_FLAGS, FlinkCluster, wait_for
+from tests.runners.flink_cluster import JVM_FLAGS, PATIENCE, FlinkCluster, wait_for
 from tests.runners.runner_helpers import (
     TERM,
     beyond_loopback,
@@ -123,11 +123,11 @@ def test_losing_a_task_manager_changes_nothing(cluster, by_endpoint, corpus, loc
     [
         pytest.param("by_master", signal.SIGTERM, os.kill, True, "CANCELED", id="SIGTERM"),
         pytest.param("by_master", signal.SIGINT, os.killpg, False, "CANCELED", id="Ctrl-C"),
-        pytest.param("by_endpoint", signal.SIGTERM, os.kill, True, "FAILED", id="job server"),
+        pytest.param("by_endpoint", signal.SIGTERM, os.kill, False, "FINISHED", id="job server"),
     ],
 )
 def test_a_stopped_driver_leaves_nothing_running(
-    cluster, corpus, tmp_path, request, way, stop, send, early, end
+    cluster, corpus, local, tmp_path, request, way, stop, send, early, end
 ):
     """An early signal comes when the job server has the job, and Flink does not yet."""
     name = f"stop-{way[3:]}-{stop}"
@@ -136,10 +136,12 @@ def test_a_stopped_driver_leaves_nothing_running(
     driver = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
     try:
         next(line for line in driver.stderr if "running as job" in line)
-        wait_for(lambda: early or cluster.jobs(name))
+        driver.suspend()  # its threads are the workers, which must not finish first
+        wait_for(lambda: early or any(job["state"] == "RUNNING" for job in cluster.jobs(name)))
         started = family(driver)
         send(driver.pid, stop)
-        said = driver.communicate(timeout=60)[1]
+        driver.resume()
+        said = driver.communicate(timeout=PATIENCE)[1]
     finally:
         for survivor in family(driver):
             survivor.kill()
@@ -148,6 +150,7 @@ def test_a_stopped_driver_leaves_nothing_running(
     assert [job["state"] for job in cluster.jobs(name)] == [end], said
     assert not psutil.wait_procs(started, timeout=5)[1]
     assert not list(tmp_path.glob("manifests/*-*.json"))
+    assert len(list(tmp_path.glob("clean/*"))) < len(list(local.glob("clean/*")))
 
 
 def test_a_mistake_found_by_a_worker_reads_as_it_does_locally(by_endpoint, tmp_path):

@@ -36,3 +36,10 @@ def test_an_error_keeps_its_class_and_message(error, tmp_path):
 
 def test_a_bug_is_not_taken_for_a_mistake(tmp_path):
     assert relayed(KeyError("bug"), tmp_path) is None
+
+
+def test_a_stop_reaches_the_workers_of_its_own_job_alone(tmp_path):
+    stopped, other = Relay(Store(tmp_path)), Relay(Store(tmp_path))
+    on_worker = pickle.loads(pickle.dumps(stopped))
+    stopped.stop_workers()
+    assert (on_worker.call(list, "ab"), other.call(list, "ab")) == ([], ["a", "b"])
