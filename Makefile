@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: setup lint test test-gpu test-slow test-faults test-flink check-deploy demo
+.PHONY: setup lint test test-gpu test-slow test-faults test-lowest test-flink check-deploy demo
 
 setup: $(VENV)/installed
 
@@ -25,12 +25,26 @@ test-slow: setup
 test-faults: setup
 	$(BIN)/pytest -m faults
 
+# The quick tests, on the lowest version that pyproject.toml allows of each dependency.
+LOWEST ?= .cache/lowest
+
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest
+
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet uv
+	$(@D)/bin/uv pip compile --python $(@D) --resolution lowest-direct --extra s3 $< >$(@D)/pins.txt
+	$(@D)/bin/uv pip install --quiet --python $(@D) --constraints $(@D)/pins.txt --editable '.[dev]'
+	touch $@
+
 # It installs nothing, so that it runs on a GPU machine that has torch and lacks Beam.
 GPU_PYTHON ?= $(firstword $(wildcard $(BIN)/python) $(PYTHON))
 
 test-gpu:
 	$(GPU_PYTHON) -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch finds no GPU.")'
-	$(GPU_PYTHON) -m pytest tests/train/test_engines.py tests/train/test_gpu*.py
+	$(GPU_PYTHON) -m pytest -m '' tests/train/test_engines.py tests/train/test_gpu*.py \
+		tests/train/test_devices.py
 	$(if $(RUN),$(GPU_PYTHON) -m benchmarks.gpu $(RUN) $(if $(ANALOGY),--analogy $(ANALOGY)) \
 		$(if $(FULL_W2V),--full-w2v $(FULL_W2V)),@echo "To time it too, set RUN and ANALOGY.")
 
