@@ -11,7 +11,7 @@ SCALARS = (str, int, float, bytes, type(None))
 
 def plain(token: Any) -> Any:
     """`token` as an equal value of Python's own types. Refuses one that has none."""
-    if type(token) in (str, int):
+    if type(token) is str or type(token) is int:  # nearly always
         return token
     if isinstance(token, tuple):
         return tuple(map(plain, token))

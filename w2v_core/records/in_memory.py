@@ -110,16 +110,18 @@ class ScannedText:
 def _batches(sentences: Iterable[Iterable[Hashable]]) -> Iterator[tuple[list[Hashable], list[int]]]:
     """A shard's tokens and sentence offsets. Copies, as an iterator may refill one list."""
     tokens: list[Hashable] = []
-    ends, warned = [0], False
-    for number, sentence in enumerate(sentences, 1):
-        if isinstance(sentence, (str, bytes)) and not warned:
-            log.warning("A sentence is a string, so each character is a token. Split it first?")
-            warned = True
-        tokens.extend(sentence if type(sentence) is list else _tokens_of(sentence, number))
+    ends, earlier, warned = [0], 0, False
+    for sentence in sentences:
+        if type(sentence) is not list:
+            if isinstance(sentence, (str, bytes)) and not warned:
+                log.warning("A sentence is a string, so each character is a token. Split it first?")
+                warned = True
+            sentence = _tokens_of(sentence, earlier + len(ends))
+        tokens += sentence
         ends.append(len(tokens))
         if len(tokens) >= SHARD_TOKENS:
             yield tokens, ends
-            tokens, ends = [], [0]
+            tokens, ends, earlier = [], [0], earlier + len(ends) - 1
     if len(ends) > 1:
         yield tokens, ends
 

@@ -46,6 +46,7 @@ def train_arrays(
 
     def steps() -> Generator[tuple[State, Tables], None, None]:
         torch.set_flush_denormal(False)  # the one mode that a new thread inherits
+        torch.set_num_threads(1)  # filling the tables is not worth starting a pool
         with chosen_device(settings, len(corpus.counts)) as device:
             tables = _filled(Tables.blank(corpus.counts, settings, device), weights, trainable)
             dataset = RecordDataset(corpus, settings)
