@@ -134,3 +134,17 @@ def test_code_compiles_where_it_cannot_be_kept(tmp_path, trouble):
         "0" if trouble == "no space" else "-1",
     ]
     assert subprocess.check_output(command, env=environment, text=True) == "42\n"
+
+
+def test_a_half_renewed_cache_does_not_serve_old_code(tmp_path):
+    def answer(step):
+        (tmp_path / "program.py").write_text(COMPILED.replace("n + 1", f"n + {step}"))
+        command = [sys.executable, "-B", tmp_path / "program.py", "-1"]
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return int(subprocess.check_output(command, env=environment))
+
+    answer(1)
+    ((path, old_code),) = [(path, path.read_bytes()) for path in tmp_path.rglob("*.nbc")]
+    answer(20)
+    path.write_bytes(old_code)  # as another process finds it, when only the index is new
+    assert answer(20) == 61

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba import njit
+import numba
 from numba.core.caching import FunctionCache
 
 from w2v_core.store.files import checksum, fingerprint
@@ -20,11 +20,14 @@ def cached(*sources: str | Path, variant: Any = None, **options: Any) -> Callabl
 
     Numba also finds code by the function's name, so closures of one function each need a `variant`.
     """
-    version = fingerprint([checksum(Path(source).read_bytes()) for source in sources], variant)
 
     def compile_function(function: Any) -> Any:
+        # After an upgrade Numba renews its index before the code that it lists, so another process
+        # could load the old code. A name for each version rules that out.
+        files = map(Path, (function.__code__.co_filename, *sources))
+        version = fingerprint([checksum(f.read_bytes()) for f in files], variant, numba.__version__)
         function.__qualname__ = f"{function.__name__}_{version}"
-        compiled = njit(**options)(function)
+        compiled = numba.njit(**options)(function)
         try:
             compiled._cache = _OptionalCache(function)  # as `cache=True` does with Numba's own
         except RuntimeError:
