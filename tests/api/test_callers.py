@@ -16,6 +16,7 @@ import pytest
 import torch
 from threadpoolctl import threadpool_info
 
+from tests.signals import heeded
 from w2v_core import Word2Vec
 
 # Enough rows for torch to share out a copy of the tables among its threads.
@@ -157,6 +158,6 @@ def test_ctrl_c_does_not_wait_for_the_end_of_the_epoch():
             threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
 
     callback = SimpleNamespace(on_epoch_begin=interrupt_the_third)
-    with pytest.raises(KeyboardInterrupt):
+    with heeded(signal.SIGINT), pytest.raises(KeyboardInterrupt):
         Word2Vec(SENTENCES * 500, workers=1, sample=0, alpha=0.01, negative=5, callbacks=[callback])
     assert time.process_time() - began[2] < 0.7 * (began[2] - began[1])

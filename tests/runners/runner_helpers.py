@@ -46,8 +46,7 @@ def running_w2v(*arguments):
             yield process
             status = process.wait()
         finally:
-            for survivor in family(process):
-                survivor.kill()
+            kill_family(process)
             log.seek(0)
             print(log.read())
         assert status == 0
@@ -57,6 +56,12 @@ def family(process):
     with suppress(psutil.NoSuchProcess):
         return [process, *process.children(recursive=True)]
     return []
+
+
+def kill_family(process):
+    for survivor in family(process):
+        with suppress(psutil.NoSuchProcess):  # it has just ended
+            survivor.kill()
 
 
 def listening(processes):

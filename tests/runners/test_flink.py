@@ -16,11 +16,13 @@ from tests.runners.runner_helpers import (
     beyond_loopback,
     contents,
     family,
+    kill_family,
     listening,
     listening_until_exit,
     running_w2v,
     write_corpus,
 )
+from tests.signals import heeded
 
 pytestmark = pytest.mark.flink
 
@@ -133,7 +135,8 @@ def test_a_stopped_driver_leaves_nothing_running(
     name = f"stop-{way[3:]}-{stop}"
     flags = [*request.getfixturevalue(way), f"--job_name={name}"]
     command = list(map(str, [W2V, "prepare", *corpus, "-o", tmp_path, *flags]))
-    driver = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    with heeded(stop):
+        driver = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
     try:
         next(line for line in driver.stderr if "running as job" in line)
         driver.suspend()  # its threads are the workers, which must not finish first
@@ -143,8 +146,7 @@ def test_a_stopped_driver_leaves_nothing_running(
         driver.resume()
         said = driver.communicate(timeout=PATIENCE)[1]
     finally:
-        for survivor in family(driver):
-            survivor.kill()
+        kill_family(driver)
 
     assert driver.returncode == 128 + stop, said
     assert [job["state"] for job in cluster.jobs(name)] == [end], said

@@ -11,6 +11,7 @@ from apache_beam.runners.runner import PipelineRunner, PipelineState
 from pipelines.runners import dataflow
 from pipelines.runners.choose import open_job
 from pipelines.stages.stage import Flow
+from tests.signals import heeded
 from w2v_core.config import Settings
 from w2v_core.errors import ExitedError
 from w2v_core.store.files import Store
@@ -37,7 +38,6 @@ class Service(PipelineRunner):
 
     def reach(self, moment):
         if moment == self.moment:
-            assert callable(signal.getsignal(self.stop))  # or the signal would end the tests
             signal.raise_signal(self.stop)
 
 
@@ -46,14 +46,15 @@ class Service(PipelineRunner):
     [(signal.SIGTERM, "waiting"), (signal.SIGHUP, "submitting"), (signal.SIGINT, "submitting")],
 )
 def test_a_signal_cancels_the_dataflow_job(stop, moment, tmp_path, monkeypatch):
-    service, handler = Service(stop, moment), signal.getsignal(stop)
+    service = Service(stop, moment)
     monkeypatch.setattr(dataflow, "_beam_runner", lambda: service)
     flags, settings = [*FLAGS, f"--shared_mount={tmp_path}"], Settings.of({"runner": "dataflow"})
-    with (
-        pytest.raises(KeyboardInterrupt if stop == signal.SIGINT else ExitedError) as ended,
-        open_job(Store(tmp_path), settings, flags) as job,
-    ):
-        job.runner.run("clean", Flow([1], [print]))
+    with heeded(stop):
+        with (
+            pytest.raises((KeyboardInterrupt, ExitedError)) as ended,
+            open_job(Store(tmp_path), settings, flags) as job,
+        ):
+            job.runner.run("clean", Flow([1], [print]))
+        assert signal.getsignal(stop) is signal.default_int_handler
     assert service.state == PipelineState.CANCELLING
     assert getattr(ended.value, "status", 130) == 128 + stop
-    assert signal.getsignal(stop) == handler
