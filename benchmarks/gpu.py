@@ -23,7 +23,8 @@ from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.stored import StoredRecords, record_keys, to_parquet
 from w2v_core.store.files import Store
 from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.engines import choose_device, make_engine
+from w2v_core.train.devices import chosen_device
+from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.base import Engine
 from w2v_core.train.engines.gpu import GpuEngine
 from w2v_core.train.loop import Observer, train
@@ -63,7 +64,8 @@ class Bench:
         self._folder, self._analogies, self._scratch = folder, analogies, scratch
         self._prepared = PreparedCorpus(Store(folder))
         self._words = self._prepared.vocabulary.words
-        self.device = choose_device(self._dataset(device="cuda").settings)
+        with chosen_device(self._dataset(device="cuda").settings, len(self._words)) as device:
+            self.device = device
 
     def ours(self, model: str, size: int, records: str, programs: int = 0) -> Result:
         dataset = self._dataset(model=model, vector_size=size)

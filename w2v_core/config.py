@@ -164,7 +164,7 @@ class Settings:
     settle: float = setting("release", 1.0, "seconds for which a file must not change", least=0)
 
     # These say how to run, not what to compute, so a folder does not remember them.
-    workers: int = setting("run", 0, "processes or threads; 0 for one a core", least=0, most=4096)
+    workers: int = setting("run", 0, "processes or threads; 0 for what fits", least=0, most=4096)
     device: str = setting("run", "auto", "where to train", choices=("auto", "cpu", "cuda"))
     nproc: int = setting("run", 1, "training processes to start on this machine", least=1)
     checkpoint_every: float = setting("run", 60.0, "seconds between checkpoints", least=0)

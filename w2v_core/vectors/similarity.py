@@ -8,7 +8,7 @@ import numpy as np
 
 from w2v_core.errors import UserError
 from w2v_core.vectors.search import NO_ROW, padded, top_k
-from w2v_core.vectors.table import KEY_TYPES, Key, VectorTable, unit
+from w2v_core.vectors.table import Key, VectorTable, unit
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class SimilarityTable(VectorTable):
 
         A term is a key, a vector or (either, weight). `topn=None` gives every row's cosine.
         """
-        signed = _weighted(positive, 1.0) + _weighted(negative, -1.0)
+        signed = self._weighted(positive, 1.0) + self._weighted(negative, -1.0)
         terms, weights = [term for term, _ in signed], [weight for _, weight in signed]
         query = self.get_mean_vector(terms, weights, ignore_missing=False)
         span = slice(0, restrict_vocab) if restrict_vocab else slice(clip_start, clip_end or None)
@@ -48,7 +48,7 @@ class SimilarityTable(VectorTable):
     ) -> Any:
         """As `most_similar`, ranked by 3CosMul (Levy and Goldberg, 2014)."""
         span = slice(0, restrict_vocab or None)
-        above, below = _weighted(positive, 1.0), _weighted(negative, 1.0)
+        above, below = self._weighted(positive, 1.0), self._weighted(negative, 1.0)
         if not above:
             raise UserError("Cannot compute a similarity with no positive term.")
 
@@ -173,12 +173,14 @@ class SimilarityTable(VectorTable):
         found = zip(rows.tolist(), scores.tolist(), strict=True)
         return [(self.index_to_key[row], score) for row, score in found if row != NO_ROW]
 
-
-def _weighted(terms: Any, sign: float) -> list[tuple[Term, float]]:
-    """Every accepted form of `Terms` as (term, weight). A given weight keeps its own sign."""
-    if terms is None:
-        return []
-    is_vector = isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f"
-    if is_vector or isinstance(terms, KEY_TYPES):
-        return [(terms, sign)]
-    return [(t[0], t[1]) if isinstance(t, tuple | list) else (t, sign) for t in terms]
+    def _weighted(self, terms: Any, sign: float) -> list[tuple[Term, float]]:
+        """Every accepted form of `Terms` as (term, weight). A given weight keeps its own sign."""
+        if terms is None:
+            return []
+        is_vector = isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f"
+        if is_vector or self.is_one_key(terms):
+            return [(terms, sign)]
+        return [
+            (t[0], t[1]) if isinstance(t, tuple | list) and not self.is_one_key(t) else (t, sign)
+            for t in terms
+        ]

@@ -1,12 +1,12 @@
 """The `.npy` matrix and the JSON vocabulary, of which model folders and `.npy` exports consist."""
 
 import json
-import operator
 import time
 
 import numpy as np
 
 from w2v_core.errors import UserError
+from w2v_core.keys import from_json, to_json
 from w2v_core.store.arrays import Npy, view_npy
 from w2v_core.store.drafts import Drafts, drafts_of
 from w2v_core.store.files import Bytes, Store
@@ -66,8 +66,8 @@ def decode_matrix(data: Bytes, url: str) -> np.ndarray:
 def encode_vocabulary(table: VectorTable) -> bytes:
     """JSON, since it keeps any string, and keeps 1 apart from "1"."""
     attributes = {name: values.tolist() for name, values in table.expandos.items()}
-    body = {"keys": table.index_to_key, "attributes": attributes}
-    text = json.dumps(body, ensure_ascii=False, default=operator.index)  # for NumPy integers
+    body = {"keys": list(map(to_json, table.index_to_key)), "attributes": attributes}
+    text = json.dumps(body, ensure_ascii=False)
     return text.encode(errors="surrogatepass")
 
 
@@ -76,7 +76,9 @@ def decode_vocabulary(data: Bytes, url: str, matrix: np.ndarray) -> Contents:
         body = json.loads(bytes(data))
         keys = body["keys"]
         attributes = {name: np.array(v) for name, v in body.get("attributes", {}).items()}
-        sound = isinstance(keys, list) and set(map(type, keys)) <= {str, int}
+        sound = isinstance(keys, list)
+        if not set(map(type, keys)) <= {str, int}:
+            keys = list(map(from_json, keys))
         sound &= all(len(values) == len(keys) for values in attributes.values())
     except (ValueError, KeyError, TypeError, AttributeError):
         sound = False

@@ -1,6 +1,7 @@
 """Vectors as a table: `key`, `vector`, and a column for each attribute, such as `count`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -13,12 +14,12 @@ from w2v_core.vectors.table import Contents, Key, VectorTable
 
 
 def key_column(keys: Sequence[Key], url: Url) -> pa.Array:
-    try:
-        return pa.array(keys)
-    except (pa.ArrowException, OverflowError, UnicodeEncodeError):
-        raise UserError(
-            f"{url} needs keys that are all text or all 64-bit integers. Choose another format."
-        ) from None
+    with suppress(pa.ArrowException, OverflowError, UnicodeEncodeError):
+        if (column := pa.array(keys)).to_pylist() == list(keys):  # a tuple would become a list
+            return column
+    raise UserError(
+        f"{url} needs keys that are all text or all 64-bit integers. Choose another format."
+    )
 
 
 def write(url: Url, table: VectorTable) -> None:
