@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import defaults, grid, hardware, headline, large, replicas, tradeoff, updates
+from benchmarks import dedup, defaults, grid, hardware, headline, large, replicas, tradeoff, updates
 from benchmarks.harness import Data
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "ranks-quality": replicas.quality,
     "updates": updates.run,
     "large": large.run,
+    "dedup": dedup.run,
 }
 
 

@@ -15,7 +15,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from pipelines.stages.versions import versioned
+from pipelines.stages.versions import essentials, require_same_code, versioned
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store, StoredFile
@@ -66,7 +66,7 @@ class Job:
 
         def flow(missing: set[str]) -> Flow:
             inputs = [(key, task) for key, task in dict(tasks).items() if key in missing]
-            return Flow(inputs, [partial(_build_part, self.store, stage, build)])
+            return Flow(inputs, [partial(_build_part, self.store, stage, essentials(), build)])
 
         return self._complete(stage, [key for key, _ in tasks], flow, about)
 
@@ -82,7 +82,7 @@ class Job:
         """Routes rows from `inputs` through `steps`. The last builds one part a partition."""
         scatter, *regroups, gather = steps
         key = versioned(stage, key)
-        finish = partial(_gather_part, self.store, stage, key, gather)
+        finish = partial(_gather_part, self.store, stage, essentials(), key, gather)
         flow = Flow(inputs, [scatter, *regroups, finish], partitions)
         keys = [_partition_key(key, partition) for partition in range(partitions)]
         return self._complete(stage, keys, lambda _: flow, about)
@@ -139,14 +139,25 @@ def _partition_key(key: str, partition: int) -> str:
 
 
 def _build_part(
-    store: Store, stage: str, build: Callable[[PartWriter, Task], None], work: tuple[str, Task]
+    store: Store,
+    stage: str,
+    code: str,
+    build: Callable[[PartWriter, Task], None],
+    work: tuple[str, Task],
 ) -> None:
+    require_same_code(code)
     writer = PartWriter(store, stage, work[0])
     build(writer, work[1])
     writer.finish()
 
 
 def _gather_part(
-    store: Store, stage: str, key: str, gather: Gather, partition: int, rows: pa.Table | None
+    store: Store,
+    stage: str,
+    code: str,
+    key: str,
+    gather: Gather,
+    partition: int,
+    rows: pa.Table | None,
 ) -> None:
-    _build_part(store, stage, gather, (_partition_key(key, partition), rows))
+    _build_part(store, stage, code, gather, (_partition_key(key, partition), rows))

@@ -2,9 +2,11 @@ import logging
 
 import pytest
 
+from pipelines.stages import stage as running
 from pipelines.stages import versions
 from tests.readers.reading import PROSE
 from tests.stages.preparing import prepare, view
+from w2v_core.errors import UserError
 from w2v_core.store.files import fingerprint
 
 FOOTER = " ".join(PROSE * 2)
@@ -36,3 +38,9 @@ def test_an_upgrade_has_its_stage_run_again(
     with caplog.at_level(logging.INFO, "pipelines"):
         prepare(tmp_path, {})
     assert [message.split()[0] for message in caplog.messages if " s): " in message] == [stage]
+
+
+def test_a_worker_with_another_segmenter_than_the_drivers_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(running, "essentials", lambda: "rjieba 99")  # in this process alone
+    with pytest.raises(UserError, match=r"worker has .*rjieba \d.* the driver has rjieba 99"):
+        prepare(tmp_path, SAMPLE)
