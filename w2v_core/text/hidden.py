@@ -11,6 +11,8 @@ _CLOSINGS = {
     "style": re.compile(rf"{_LT}/(?ai:style)\s*{_GT}"),
     "": re.compile(f"--{_GT}"),
 }
+# A pattern that starts with a fixed string is sought many times faster.
+_HINTS = [re.compile(f"{start}(?ai:sc|st|!)") for start in ("<", "lt;")]
 
 Tag = re.Match[str]
 
@@ -22,6 +24,8 @@ def hidden_spans(
 
     By default, what is never closed is left as text, since prose mentions `<script>` too.
     """
+    if not any(hint.search(text) for hint in _HINTS):
+        return
     position = 0
     closings: dict[str, Tag | None] = {}  # the next of each kind, so that no search is repeated
     while opening := OPENING.search(text, position):

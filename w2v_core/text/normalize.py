@@ -26,6 +26,7 @@ _IDEOGRAPHS = (
 _RADICAL = re.compile("[\u2e80-\u2ef3]")
 # Sorting a run of marks takes NFKC quadratic time. Unicode's stream-safe format allows 30.
 _EXCESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]++")
+_LONG = 1000  # characters; in fewer, even quadratic time is short
 
 _VARIATION_SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _INVISIBLE_SPACES = "\u200b\u2063"  # Khmer and Thai end their words so
@@ -42,7 +43,7 @@ def fold_width(text: str) -> str:
     text = _RADICAL.sub(lambda radical: _IDEOGRAPHS[ord(radical[0]) - 0x2E80], text)
     if unicodedata.is_normalized("NFKC", text):
         return text
-    spans = _UNFOLDED.split(_EXCESS_MARKS.sub(r"\1", text))
+    spans = _UNFOLDED.split(_EXCESS_MARKS.sub(r"\1", text) if len(text) > _LONG else text)
     spans[::2] = [unicodedata.normalize("NFKC", span) for span in spans[::2]]
     return "".join(spans)
 
@@ -57,7 +58,7 @@ def strip_controls(text: str) -> str:
     """Removes what is invisible, or makes it a space where it stands between words."""
     if not text.isascii():
         text = _VARIATION_SELECTORS.sub("", text)
-    if text.isprintable():
+    if text.replace("\u3000", " ").isprintable():  # Chinese is indented with that space
         return text
     for char in set(text):
         category = unicodedata.category(char)

@@ -1,9 +1,10 @@
 """Cuts clean text into sentences of tokens.
 
-Text is handled megabytes at a time: one pattern finds the pieces, one segmenter call cuts all the
-Chinese among them, and the rules for dropping a token run once for each distinct token.
+Text is handled megabytes at a time, and each rule runs once for each distinct chunk or token: one
+pattern cuts the chunks that are no plain word, and one call to the segmenter all the Chinese.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ import regex
 
 from w2v_core.records.shards import Sentences, TokenShard
 from w2v_core.text.alphabet import HAN, LETTER
-from w2v_core.text.arrow_text import equal, is_in, matches, to_arrow
+from w2v_core.text.arrow_text import equal, is_in, matches, respell, split_at_tabs
 from w2v_core.text.clean import Cleaner
 from w2v_core.text.dictionary import longest_match, parse_entries, parse_stop_words
 from w2v_core.text.jieba_words import mixed_entries
@@ -27,8 +28,7 @@ _MODEL_NUMBER = (
     rf"[-.](?<=[a-zA-Z]-|(?<!{LETTER})[a-zA-Z]\.)\d{{1,3}}+(?!{LETTER}|%|{_DIGIT_SEPARATOR})"
 )
 _WORD = rf"{LETTER}++(?:(?:['’_]|{_DIGIT_SEPARATOR}){LETTER}++)*+(?:{_MODEL_NUMBER})?"
-# Only a shortcut: most pieces are one of these, which are much quicker to match.
-_USUAL_PIECE = "[a-z]++(?=[ ,\\n])|[\u4e00-\u9fff]++(?=[,。、\\n])|[,.。、\\n]"
+_THOUSANDS_COMMA = re.compile(r"\t,\t(?<=\d...)(?=\d{3})")
 _ACRONYM = r"[a-zA-Z]\.(?:[a-zA-Z]\.)+"
 _WORD_EDGE = f"(?:(?<!{LETTER})|(?!{LETTER}))"
 # One Latin word and some Chinese, as in a股 and 江南style: all that jieba can weigh as one word.
@@ -76,7 +76,11 @@ class Tokenizer:
         Also counts each text's tokens, by the setting that dropped them or under "kept".
         """
         text = "".join(f"{document}\n\f\n" for document in documents)  # clean text has no \f
-        words, ids = join_numbered_names(*self._cut_chinese(to_arrow(self._pieces(text))))
+        words, ids = self._chunks(text)
+        is_plain = matches(words, f"^(?:[a-z]+|{HAN}+|[\n\f])$") | is_in(words, self._terms)
+        words, ids = respell(words, ids, ~is_plain, self._pieces)
+        is_chinese = matches(words, HAN) & ~is_in(words, self._terms)
+        words, ids = join_numbered_names(*respell(words, ids, is_chinese, self._segment))
         ends_sentence, ends_document = equal(words, "\n"), equal(words, "\f")
         sentences = Sentences(ids, np.append(0, np.flatnonzero(ends_sentence[ids]) + 1))
         starts = np.append(0, np.flatnonzero(ends_document[ids])[:-1] + 1)
@@ -89,36 +93,24 @@ class Tokenizer:
         occurs = np.bincount(ids, minlength=len(words)) > 0
         return TokenShard(words, sentences).keep(kept & occurs), counts
 
-    def _pieces(self, text: str) -> list[str]:
-        """Terms, runs of Chinese, words, single symbols, and a newline after each sentence."""
-        pieces: list[str] = []
-        for index, span in enumerate(self._term.split(text) if self._term else [text]):
-            if index % 2:
-                pieces.append(span)
-                continue
-            if self._settings.split_sentences:
-                span = _SENTENCE_END.sub("\\g<0>\n", span, concurrent=False)
-            pieces += self._piece.findall(span, concurrent=False)  # or each match frees the GIL
+    def _chunks(self, text: str) -> tuple[pa.Array, np.ndarray]:
+        """Cuts where no rule could join: at terms, spaces, commas and the ends of sentences."""
+        spans = self._term.split(text) if self._term else [text]
+        spans[::2] = map(self._with_tabs, spans[::2])
+        chunks = split_at_tabs("\t".join(spans)).dictionary_encode()
+        return chunks.dictionary, chunks.indices.to_numpy()
+
+    def _with_tabs(self, text: str) -> str:
+        if self._settings.split_sentences:
+            text = _SENTENCE_END.sub("\\g<0>\n", text, concurrent=False)
+        for mark in "\n,。、":
+            text = text.replace(mark, f"\t{mark}\t")
+        return _THOUSANDS_COMMA.sub(",", text).replace(" ", "\t")
+
+    def _pieces(self, chunks: str) -> list[str]:
+        """Runs of Chinese, words and single symbols."""
+        pieces: list[str] = self._piece.findall(chunks, concurrent=False)  # or each frees the GIL
         return pieces
-
-    def _cut_chinese(self, pieces: pa.Array) -> tuple[pa.Array, np.ndarray]:
-        """Replaces each run of Chinese with its words. Returns distinct tokens and their ids."""
-        encoded = pieces.dictionary_encode()
-        distinct = encoded.dictionary
-        is_run = matches(distinct, HAN) & ~is_in(distinct, self._terms)
-        runs = "\n".join([*distinct.filter(is_run).to_pylist(), ""])
-        cut = to_arrow(self._segment(runs))
-        ends_run = equal(cut, "\n")
-
-        # Spell each distinct piece as a list of tokens: a run as its words, any other as itself.
-        tokens = pa.concat_arrays([cut.filter(~ends_run), distinct.filter(~is_run)])
-        tokens = tokens.dictionary_encode()
-        run_lengths = np.diff(np.flatnonzero(ends_run), prepend=-1) - 1
-        lengths = np.concatenate([run_lengths, np.ones((~is_run).sum(), np.int64)])
-        spellings = Sentences.of_lengths(tokens.indices.to_numpy(), lengths).to_arrow()
-        spelling_of = np.where(is_run, is_run.cumsum(), len(run_lengths) + (~is_run).cumsum()) - 1
-        ids = spellings.take(spelling_of[encoded.indices.to_numpy()]).flatten()
-        return tokens.dictionary, ids.to_numpy()
 
     def _unwanted(self, words: pa.Array) -> dict[str, np.ndarray]:
         settings, is_free = self._settings, ~is_in(words, self._terms)
@@ -139,4 +131,4 @@ def _piece_pattern(hybrids: Iterable[str], symbolic: Iterable[str]) -> regex.Pat
     start = f"(?={LETTER}++{HAN})(?={leading}){LETTER}++"
     run = f"(?:{HAN}++(?:(?:{trailing})(?!{LETTER}))?|{start})++"
     whole = longest_match(symbolic) + _WORD_EDGE
-    return regex.compile(rf" ?({_USUAL_PIECE}|{run}|{whole}|{_ACRONYM}|{_WORD}|[\S\n\f])", regex.V1)
+    return regex.compile(rf"{run}|{whole}|{_ACRONYM}|{_WORD}|[\S\n]", regex.V1)
