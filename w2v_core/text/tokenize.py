@@ -94,7 +94,7 @@ class Tokenizer:
         return TokenShard(words, sentences).keep(kept & occurs), counts
 
     def _chunks(self, text: str) -> tuple[pa.Array, np.ndarray]:
-        """Cuts where no rule could join: at terms, spaces, commas and the ends of sentences."""
+        """Cuts where no rule could join: at terms, spaces, the usual marks and sentence ends."""
         spans = self._term.split(text) if self._term else [text]
         spans[::2] = map(self._with_tabs, spans[::2])
         chunks = split_at_tabs("\t".join(spans)).dictionary_encode()
@@ -103,7 +103,7 @@ class Tokenizer:
     def _with_tabs(self, text: str) -> str:
         if self._settings.split_sentences:
             text = _SENTENCE_END.sub("\\g<0>\n", text, concurrent=False)
-        for mark in "\n,。、":
+        for mark in "\n,。、“”《》():":
             text = text.replace(mark, f"\t{mark}\t")
         return _THOUSANDS_COMMA.sub(",", text).replace(" ", "\t")
 
@@ -130,5 +130,6 @@ def _piece_pattern(hybrids: Iterable[str], symbolic: Iterable[str]) -> regex.Pat
     trailing = "|".join(f"(?<={before}){latin}" for before, latin, _ in parts if before)
     start = f"(?={LETTER}++{HAN})(?={leading}){LETTER}++"
     run = f"(?:{HAN}++(?:(?:{trailing})(?!{LETTER}))?|{start})++"
+    plain_run = f"{HAN}++(?![a-zA-Z\\d])"  # the usual case of `run`, and much quicker to match
     whole = longest_match(symbolic) + _WORD_EDGE
-    return regex.compile(rf"{run}|{whole}|{_ACRONYM}|{_WORD}|[\S\n]", regex.V1)
+    return regex.compile(rf"{plain_run}|{run}|{whole}|{_ACRONYM}|{_WORD}|[\S\n]", regex.V1)

@@ -22,9 +22,9 @@ _LETTER = re.compile(r"[^\W\d_]")
 Span = tuple[int, int]
 
 
-def gaps(mask: np.ndarray) -> Iterator[Span]:
+def gaps(mask: np.ndarray, shortest: int = 1) -> Iterator[Span]:
     """The runs of False."""
-    return (run.span() for run in re.finditer(b"\0+", mask.tobytes()))
+    return (run.span() for run in re.finditer(b"\0" * shortest + b"+", mask.tobytes()))
 
 
 def cuts_in(text: bytes, is_repeated: np.ndarray, is_boilerplate: bool) -> list[Span]:
@@ -44,7 +44,7 @@ def cuts_in(text: bytes, is_repeated: np.ndarray, is_boilerplate: bool) -> list[
         low = first if first >= low - reach else low
         high = last if last <= high + reach else high
         is_kept[low:high] = True
-    return [(start, stop) for start, stop in gaps(is_kept) if stop - start >= SHORTEST_CUT]
+    return list(gaps(is_kept, SHORTEST_CUT))
 
 
 def whole_words(text: bytes, start: int, stop: int) -> Span:

@@ -51,9 +51,9 @@ class Repeats:
         columns = (pairs[name].to_pylist() for name in ("copy", "source", "text"))
         for place, source, text in zip(*columns, strict=True):
             ours = data[place : place + len(text)]
-            for start, stop in gaps(ours != np.frombuffer(text, np.uint8, len(ours))):
-                if stop - start >= SHORTEST_PASSAGE:
-                    passages.append((*inner_words(shard.data, place + start, place + stop), source))
+            differs = ours != np.frombuffer(text, np.uint8, len(ours))
+            for start, stop in gaps(differs, SHORTEST_PASSAGE):
+                passages.append((*inner_words(shard.data, place + start, place + stop), source))
 
         times, end = Counter(edge for passage in passages for edge in self._edges(*passage)), -1
         runs: list[list[tuple[int, int, int]]] = []  # of passages that overlap

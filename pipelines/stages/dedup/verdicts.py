@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
 
+import numpy as np
 import pyarrow as pa
 
 from pipelines.stages.dedup.cuts import cuts_in
@@ -32,8 +33,8 @@ def write_verdicts(texts: Sequence[StoredFile], writer: PartWriter, pairs: pa.Ta
     rows = shard.rows_at(exact["copy"].to_numpy()).tolist()
     exact_copies = dict(zip(rows, exact["source"].to_pylist(), strict=True))
 
-    repeats = Repeats(shard)
-    repeats.add_near_copies(pairs.filter(kinds == Kind.NEAR))
+    repeats, is_open = Repeats(shard), ~np.isin(shard.rows_at(pairs["copy"].to_numpy()), rows)
+    repeats.add_near_copies(pairs.filter(is_open & (kinds == Kind.NEAR)))
     repeats.add_passages(pairs.filter(kinds == Kind.PASSAGE))
     near_copies, cuts = {}, []
     for row in sorted(repeats.originals.keys() - exact_copies.keys()):
