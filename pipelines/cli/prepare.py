@@ -9,7 +9,7 @@ from pipelines.runners.choose import open_job
 from pipelines.stages.prepare import prepare
 from pipelines.workflow import rebuilding_damage
 from w2v_core.config import names_of
-from w2v_core.evaluate.diagnosis import announce
+from w2v_core.evaluate.finding import announce
 from w2v_core.evaluate.lost_text import diagnose_losses
 from w2v_core.store.run_folder import claimed
 

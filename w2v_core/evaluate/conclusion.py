@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from w2v_core.config import FIELDS, Settings
 from w2v_core.errors import DivergedError, UserError
 from w2v_core.evaluate.benchmarks import Benchmark, evaluate
-from w2v_core.evaluate.diagnosis import Finding, announce, diagnose, diagnose_stability
+from w2v_core.evaluate.diagnosis import diagnose, diagnose_stability
 from w2v_core.evaluate.evidence import Evidence
 from w2v_core.evaluate.experiments import STABILITY, Experiment, ExperimentLog
+from w2v_core.evaluate.finding import Finding, announce
 from w2v_core.evaluate.lost_text import diagnose_losses
 from w2v_core.evaluate.score import Score
 from w2v_core.plan import Plan

@@ -1,14 +1,11 @@
 """What went wrong in a run, and the setting to change. docs/diagnosis.md explains each limit."""
 
-import logging
 from collections.abc import Callable
-from typing import NamedTuple
 
 from w2v_core.config import SESSION_WINDOW, Settings
 from w2v_core.defaults import SMALL
 from w2v_core.evaluate.evidence import Evidence
-
-log = logging.getLogger(__name__)
+from w2v_core.evaluate.finding import Finding
 
 RISING = 1.05  # the last epoch's loss over the best epoch's
 FLAT = 0.99  # the final loss over that of frequencies alone
@@ -18,16 +15,6 @@ LEAST_TOKENS_PER_NUMBER = 0.4  # corpus tokens for each number in the table of v
 LEAST_KEPT = 0.2
 SESSION_ALLOWANCE = 0.7  # of the window; sessions are short by nature
 LEAST_STABILITY = 0.3
-
-
-class Finding(NamedTuple):
-    kind: str
-    message: str  # what was seen, then what to change
-
-
-def announce(findings: list[Finding]) -> None:
-    for finding in findings:
-        log.warning("diagnosis (%s): %s", *finding)
 
 
 def diagnose(evidence: Evidence, trial: bool = False) -> list[Finding]:

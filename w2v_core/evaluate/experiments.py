@@ -8,7 +8,7 @@ from typing import Any
 
 from w2v_core.config import flag, names_of
 from w2v_core.errors import DamagedError
-from w2v_core.evaluate.diagnosis import Finding
+from w2v_core.evaluate.finding import Finding
 from w2v_core.evaluate.score import Score
 from w2v_core.store.files import Store
 from w2v_core.urls import masked, public_values

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from w2v_core.config import FIELDS, flag
-from w2v_core.evaluate.diagnosis import Finding
+from w2v_core.evaluate.finding import Finding
 from w2v_core.store.files import Store
 from w2v_core.store.losses import Loss, heavy_losses
 from w2v_core.store.manifest import Manifest
