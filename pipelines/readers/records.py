@@ -67,9 +67,10 @@ class Selection:
         prose = []
         for name, column in zip(self.fields, columns, strict=True):
             values = column if isinstance(column, list) else column.to_pylist()
+            if name in self.written_lists:
+                values = list(map(_parse_list, values))
             if name in self.token_fields:
-                lists = list(map(_parse_list, values)) if name in self.written_lists else values
-                yield from _sequences(source, numbers, lists)
+                yield from _sequences(source, numbers, values)
             else:
                 prose.append(values)
         rows = zip(numbers, *prose, strict=True)

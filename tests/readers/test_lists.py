@@ -47,3 +47,9 @@ def test_phrases_that_could_be_either_are_refused_by_name(tmp_path):
 def test_the_choice_is_refused_where_there_are_no_lists(tmp_path):
     with pytest.raises(UserError, match="--lists applies only to tables"):
         pieces(save(tmp_path / "a.txt", "plain words"), lists="tokens")
+
+
+def test_a_list_that_is_written_into_a_cell_gives_its_texts(tmp_path):
+    cells = (json.dumps(turns).replace('"', '""') for turns in TEXTS["chat"])
+    path = save(tmp_path / "a.csv", "id,turns\n" + "".join(f'1,"{cell}"\n' for cell in cells))
+    assert paragraphs(path) == [turn for turns in TEXTS["chat"] for turn in turns]

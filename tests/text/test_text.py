@@ -34,6 +34,7 @@ def spelt(text, **options):
         ("zero\u200bwidth\x00 soft\u00adhyphen\ttab", "zero width softhyphen tab"),
         ("北\u200b京\u200b欢迎 a\x01b ខ្ញុំ\u200bទៅ", "北京 欢迎 a b ខ្ញុំ ទៅ"),
         ("中国人⺠在⻓江边⻅⾯，坐⻋去⻄安吃⻥。", "中国 人民 在 长江 边 见面 坐车去 西安 吃 鱼"),
+        ("\x1b[1;32mgreen\x1b[0m text", "green text"),
         ("İzmir ve I\u0307ZMİR ve izmir", "izmir ve izmir ve izmir"),
         ("मैं जाता हूँ। वह आता है॥ ठीक", "मैं जाता हूँ | वह आता है | ठीक"),
         ("هل أنت؟ نعم۔ ሰላም። Բարեւ։ ok", "هل أنت | نعم | ሰላም | բարեւ | ok"),

@@ -32,6 +32,7 @@ _VARIATION_SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _INVISIBLE_SPACES = "\u200b\u2063"  # Khmer and Thai end their words so
 # Within Chinese, web pages put these wherever a line may break, also inside a word.
 _BREAK_IN_CHINESE = re.compile(f"(?<={HAN})\u200b++(?={HAN})")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # from a terminal's log
 _DOTTED_I = re.compile("i\u0307+")
 
 
@@ -60,6 +61,7 @@ def strip_controls(text: str) -> str:
         text = _VARIATION_SELECTORS.sub("", text)
     if text.replace("\u3000", " ").isprintable():  # Chinese is indented with that space
         return text
+    text = _COLOUR_CODE.sub("", text)
     for char in set(text):
         category = unicodedata.category(char)
         if char in _INVISIBLE_SPACES or (category == "Cc" and not char.isspace()):
