@@ -101,6 +101,22 @@ def test_boilerplate_is_trained_once_and_no_word_beside_it_is_lost(tmp_path, lay
     assert kept.total() < 15 * len(news)
 
 
+@pytest.mark.parametrize(("footers", "mails"), [(1, 400), (40, 7), (100, 2)])
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_short_sentence_is_no_edit_wherever_it_stands(tmp_path, language, footers, mails):
+    rng, texts = np.random.default_rng(0), real_paragraphs(language)
+    stop, words = ". ", WORDS
+    if language == "zh":
+        stop, words = "。", [chr(0x5400 + n) + chr(0x6400 + n) for n in range(1000)]
+    news, lines = iter(rng.permutation(words)), []
+    for old in ("".join(texts[3 * n : 3 * n + 3]) + stop for n in range(footers)):
+        for mail in range(mails):
+            new = f"{next(news)} {next(news)}{stop}"
+            lines.append(new + old if mail % 4 else old + new)
+    kept = counts(prepare(tmp_path, {"a.txt": "\n".join(lines)}))
+    assert kept.keys() == without_dedup(tmp_path).keys()
+
+
 def test_chinese_boilerplate_goes_without_breaking_a_word(tmp_path):
     text = "".join(real_paragraphs("zh")[10:200])
     clauses = [clause for clause in text.replace("。", "，").split("，") if len(clause) > 5]

@@ -39,7 +39,7 @@ def cuts_in(text: bytes, is_repeated: np.ndarray, is_boilerplate: bool) -> list[
             continue
         margin = 0 if is_news else _WINDOW
         low, high = whole_words(text, max(start - margin, 0), min(stop + margin, len(text)))
-        first, last = _whole_sentences(text, start, stop)
+        first, last = whole_sentences(text, start, stop)
         reach = 0 if is_boilerplate else _LONGEST_SENTENCE
         low = first if first >= low - reach else low
         high = last if last <= high + reach else high
@@ -71,8 +71,8 @@ def inner_words(text: bytes, start: int, stop: int) -> Span:
     )
 
 
-def _whole_sentences(text: bytes, start: int, stop: int) -> Span:
-    """Widens whole words to their sentences, or to the whole text where none ends nearby."""
+def whole_sentences(text: bytes, start: int, stop: int) -> Span:
+    """Widens a span to its sentences, or to the whole text where none ends nearby."""
     far = 2 * _LONGEST_SENTENCE
     before = _LAST_SENTENCE.search(text, max(start - far, 0), start + 1)  # a space may follow it
     after = _NEXT_SENTENCE.search(text, max(stop - len("。".encode()), start), stop + far)
