@@ -18,7 +18,7 @@ _LINK_END = r"(::(?=/|\w+:[:/])|[,']+(?=\w+://))"
 _IN_TEXT = r"""(?i)(?<![a-z0-9+])[a-z0-9+]++://[^\s"<>]*[^\s'"<>.,:;)]"""
 _PARTS = r"""(?isx) (?P<scheme> [a-z0-9+._-]+ )://
     (?: (?P<login> [^/?\#]* | [^/?\#:@\[]* : (?!\d+[/?\#]) [^@]* ) @ )?
-    (?P<place> [^?]* ) (?: \? (?P<query> .* ) )?"""
+    (?P<place> (?: [^?\#] | \#(?![\w-]+=) )* ) (?: [?\#] (?P<query> .* ) )?"""
 # In these an @ is part of a path or a revision.
 _NO_LOGIN = {"file", "local", "memory", "zip", "tar", "git", "github"}
 # In these the user names a home folder or a container. Elsewhere it may be a token.
@@ -26,9 +26,12 @@ _NAMED_USER = {
     "ftp", "sftp", "ssh", "smb", "hdfs", "arrow_hdfs", "webhdfs",
     "abfs", "abfss", "az", "wasb", "wasbs", "oci",
 }  # fmt: skip
-_SECRET = r"""(?ix) [^=]*? (?: token | secret | passw(?:or)?d | pwd | signature | credentials?
+_SECRET = r"""(?ix) (?: .* [;~\#] )?? [^=]*? (?:
+        token | secret | pass(?:w(?:or)?d|phrase|code) | pwd | signature | credentials?
       | authorization | hmac | jwt | (?: api | app | access | account | auth | rl ) key
-      | (?<![a-z]) (?: key | sig | sign | auth | pass | sas | code | ticket | session(?:_?id)? )
+      | (?: secret | private | session | subscription ) key | (?: auth | access ) code
+      | (?: (?<![a-z]) | (?-i:(?=[A-Z])) ) (?: key | sig | sign | auth | pass | pw | sas | ticket )
+      | (?<![a-z]) (?: code | session(?:_?id)? )
     ) _* = (?P<value> .+ )"""
 # What comes with a signature, and changes with it: S3, GCS, CloudFront, OSS, COS and Azure.
 _SIGNING = r"""(?ix) (?: x-(?:amz|goog|oss|tos|obs)-[\w-]+ | q-[\w-]+ | \w*access(?:key)?id
@@ -64,7 +67,7 @@ def file_name(url: str) -> str:
 
 def is_signed(url: str) -> bool:
     """Whether a public URL has lost some of its query."""
-    return f"?{HIDDEN}" in url or f"&{HIDDEN}" in url
+    return any(f"{mark}{HIDDEN}" in url for mark in "?&#")
 
 
 def flaw_of(url: str) -> str | None:

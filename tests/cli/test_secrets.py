@@ -161,3 +161,19 @@ def test_secrets_that_were_stored_go_with_the_next_command(planted_folder):
     store.write_json("model/model.json", model)
     call("export", planted_folder)
     assert leaks(planted_folder) == []
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        *(f"?{name}=" for name in ("secretKey", "privatekey", "urlSig", "authCode", "pw")),
+        *("?passphrase=", "?a=1;token=", "?hdnts=exp=1~hmac=", "#access_token="),
+    ],
+)
+def test_a_secret_is_known_however_its_name_is_joined(tail):
+    assert "SEKRET" not in str(UserError(f"Cannot read https://host/a.txt{tail}SEKRET."))
+
+
+@pytest.mark.parametrize("tail", ["?design=7", "?zipCode=7", "?monkey=7", "#2.txt"])
+def test_an_ordinary_parameter_is_no_secret(tail):
+    assert tail in str(UserError(f"Cannot read https://host/a{tail} now."))
