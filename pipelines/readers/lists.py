@@ -10,10 +10,11 @@ from w2v_core.errors import UserError
 PHRASE_WORDS = 2.5  # four Chinese characters; most words have one or two
 # What speech has and names seldom do: an ending, a pronoun or a particle, or spaces in Chinese.
 SPEECH = re.compile(
-    r"[.!?。！？…~]$|[，,] ?\D|[你我您他她咱吗呢吧啊呀嘛哦啦么]|了$|[\u3400-\u9fff] [\u3400-\u9fff]"
+    r"[.!?。！？…~]$|[，,] ?\D|[你我您他她咱吗呢吧啊呀嘛哦啦么谢]|[了好]$|^好的|^不|再见"
+    r"|[\u3400-\u9fff] [\u3400-\u9fff]"
     r"|\b(?:[Ii] [a-z]|(?:you|your|we|me|it|is|are|not|don't|what|how|please|thanks)\b)"
 )
-SPEECH_SHARE = 0.25
+SPEECH_SHARE, CLAUSE_SHARE = 0.25, 0.5
 
 
 def are_tokens(values: list[Any], field: str, settings: Settings) -> bool:
@@ -31,7 +32,11 @@ def are_tokens(values: list[Any], field: str, settings: Settings) -> bool:
     if sum(map(len, phrases)) < sum(map(len, distinct)) / 2:
         return True
     is_spoken = sum(bool(SPEECH.search(item)) for item in phrases) >= SPEECH_SHARE * len(phrases)
-    if is_spoken or sum(count_words(item) >= SENTENCE_WORDS for item in items) >= len(items) / 2:
+    if (
+        is_spoken
+        or _are_clauses(phrases)
+        or sum(count_words(item) >= SENTENCE_WORDS for item in items) >= len(items) / 2
+    ):
         return False
     is_named = sum(item[0].isupper() for item in phrases) > len(phrases) / 2
     if is_named or len(distinct) <= len(items) / 2 or settings.pretokenized:  # ids recur
@@ -40,6 +45,18 @@ def are_tokens(values: list[Any], field: str, settings: Settings) -> bool:
         f"The lists in {field} hold phrases such as {phrases[0][:40]!r}, which may be texts or the "
         "names of items. Give --lists text to cut them into words, or --lists tokens to keep each."
     )
+
+
+def _are_clauses(phrases: list[str]) -> bool:
+    """Names are nouns, where a Chinese request starts with a verb and a remark has an adverb."""
+    chinese = [phrase for phrase in phrases[:200] if HAN.search(phrase)]
+    if not chinese:
+        return False
+    import rjieba
+
+    tags = ([tag for _, tag in rjieba.tag(phrase)] for phrase in chinese)
+    clauses = sum(found[0] == "v" or not {"d", "zg"}.isdisjoint(found) for found in tags)
+    return clauses >= CLAUSE_SHARE * len(phrases[:200])
 
 
 def _is_phrase(item: str) -> bool:

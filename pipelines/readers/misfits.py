@@ -18,17 +18,19 @@ from w2v_core.text.decoding import contradicts
 
 MEMBERS_TRIED = 16  # of an archive
 LINES_TRIED = 500
-# No word has a sentence's punctuation inside it, or is this long.
-CLAUSES = re.compile(rf"{HAN.pattern}(?:[，。！？；、,!?;]{HAN.pattern}|{HAN.pattern}{{15}})")
-LONE_CHARACTERS = 5  # a token this long that is alone on its line is a sentence
+# No word has a sentence's punctuation inside it, and few names are this long.
+CLAUSES = re.compile(rf"{HAN.pattern}(?:[，。！？；、：,!?;:]{HAN.pattern}|{HAN.pattern}{{9}})")
+LONE_CHARACTERS = 3  # a token this long that is alone on its line is a sentence
 
 
 def misfits(file: SourceFile, settings: Settings) -> list[str]:
-    """Those of the encoding, the text field and `pretokenized` that are not for this file."""
+    """Those of the settings that each file has of its own which are not for this one."""
     found = []
     if settings.encoding and _has_other_encoding(file, settings.encoding):
         found.append("encoding")
         settings = replace(settings, encoding="")
+    if settings.lists == "tokens" and _has_sentences(file, settings):
+        found.append("lists")
     if not (settings.text_field or settings.pretokenized):
         return found
     lines = _first_lines(file, settings)
@@ -41,12 +43,22 @@ def misfits(file: SourceFile, settings: Settings) -> list[str]:
 
 
 def _has_other_encoding(file: SourceFile, encoding: str) -> bool:
-    def is_telling(document: Document) -> bool:
-        return not document.head.isascii() or codecs.lookup(encoding).name.startswith("utf")
+    def first_evidence(document: Document) -> bytes:
+        if codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")):
+            return document.head
+        return next((block for block in document.blocks() if not block.isascii()), b"")
 
     with closing(documents(file)) as members:
-        heads = (one.head for one in islice(members, MEMBERS_TRIED) if is_telling(one))
-        return any(contradicts(head, encoding) for head in heads)
+        blocks = filter(None, map(first_evidence, islice(members, MEMBERS_TRIED)))
+        return any(contradicts(block, encoding) for block in blocks)
+
+
+def _has_sentences(file: SourceFile, settings: Settings) -> bool:
+    """Only their closing marks count, since --lists was given where other signs mislead."""
+    items = _first_lines(file, replace(settings, lists="text")) or []
+    return (
+        sum(len(item) > 1 and item.endswith(tuple("。！？.!?")) for item in items) > len(items) / 2
+    )
 
 
 def _first_lines(file: SourceFile, settings: Settings) -> list[str] | None:

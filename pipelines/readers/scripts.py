@@ -1,5 +1,5 @@
 """Sets aside the scripts, style sheets and comments that cutting text into lines would hide from
-the cleaner, which sees one line at a time."""
+the cleaner, which sees one line at a time. A tag that spans lines is put on one."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from pipelines.readers import limits
 from pipelines.readers.pieces import SetAside
 from w2v_core.config import Settings
-from w2v_core.text.hidden import OPENING, Tag, hidden_spans
+from w2v_core.text.hidden import OPENING, Tag, has_code, hidden_spans
 
 SCRIPT = "script, style or comment"
 LONGEST_IN_LINES = 4 * limits.MB  # characters that wait for a closing tag
+_TAG = re.compile(r"""<[a-zA-Z][\w:-]*+(?:\s++[\w:-]++=(?:"[^"<>]*"|'[^'<>]*'|[^\s<>]+))++\s*/?>""")
 _LINE_END = re.compile(r"[ \t]*(?:\n|\Z|<|&lt;)")
 
 
@@ -26,7 +27,14 @@ class Scripts:
 
     def out_of_record(self, text: str) -> str:
         is_one_piece = len(text) <= limits.PIECE_CHARS and "\n" not in text and "\r" not in text
-        return self._cut(text, hidden_spans(text)) if self._is_on and not is_one_piece else text
+        if is_one_piece or not self._is_on:
+            return text
+        spans = list(hidden_spans(text))
+        if cut_short := next((opening for opening, closing in spans if not closing), None):
+            self.found.append(text[cut_short.start() :])
+            text = text[: cut_short.start()]
+            spans = [span for span in spans if span[0].start() < len(text)]
+        return self._cut(text, spans)
 
     def out_of_lines(self, stretches: Iterable[str]) -> Iterator[str]:
         """For a file in which nothing says where a page ends. Lines keep their numbers."""
@@ -47,7 +55,13 @@ class Scripts:
                 self.found.append(hidden := text[opening.start() : closing.end()])
                 shown += [text[position : opening.start()], " " + "\n" * hidden.count("\n")]
                 position = closing.end()
-        return "".join([*shown, text[position:]])
+        text = "".join([*shown, text[position:]])
+        return _TAG.sub(_on_one_line, text) if self._is_on else text
+
+
+def _on_one_line(tag: Tag) -> str:
+    lines = tag[0].splitlines()
+    return " ".join(lines) + "\n" * (len(lines) - 1)
 
 
 def _is_laid_out_as_markup(opening: Tag, closing: Tag | None) -> bool:
@@ -59,7 +73,8 @@ def _is_laid_out_as_markup(opening: Tag, closing: Tag | None) -> bool:
         return True
     again = OPENING.search(text, opening.end(), closing.start())
     is_reopened = again and again[1] == opening[1] and _borders_a_line(again)
-    return _borders_a_line(opening) and _borders_a_line(closing) and not is_reopened
+    is_laid_out = _borders_a_line(opening) and _borders_a_line(closing)
+    return (is_laid_out or has_code(opening, closing)) and not is_reopened
 
 
 def _borders_a_line(tag: Tag) -> bool:

@@ -50,3 +50,19 @@ def test_prose_about_tags_stays(tmp_path):
     assert paragraphs(save(tmp_path / "a.txt", "\n".join(lines))) == lines
     example = "\n".join([*lines[:2], "<script>", "code", "</script>", ""])
     assert paragraphs(save(tmp_path / "b.txt", example)) == lines[:2]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.txt"])
+def test_code_is_told_from_prose_by_what_follows_the_tag(tmp_path, name):
+    def read(page):
+        return paragraphs(save(tmp_path / name, WRITERS[name](page)))
+
+    prose = ["To add code, use the <script> tag.", "It runs at once.", "End with </script> there."]
+    assert read("\n".join(prose)) == prose
+    assert read("Before <script>var a=1;\nb();</script> after") == ["Before", "after"]
+    assert read('<div\n class="menu"\n id=x>Words') == ['<div  class="menu"  id=x>', "Words"]
+
+
+def test_a_field_that_is_cut_short_in_a_script_loses_only_that(tmp_path):
+    path = save(tmp_path / "a.jsonl", WRITERS["a.jsonl"]("Some words\n<script>\nvar a = 1;\nb("))
+    assert paragraphs(path) == ["Some words"]

@@ -81,7 +81,8 @@ def comparison(experiments: Sequence[Experiment]) -> list[list[str]]:
     differing = [
         name
         for name in names
-        if name not in names_of("run") and len({one.settings.get(name) for one in experiments}) > 1
+        if name not in names_of("run")
+        and len({one.settings[name] for one in experiments if name in one.settings}) > 1
     ]
     scores = list(dict.fromkeys(name for one in experiments for name in one.scores))
     heading = [

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
+from w2v_core.text.alphabet import HAN
+
 # Feeds and JSON fields often hold their HTML escaped, once or twice.
 _LT, _GT = "[<&](?:(?<=<)|(?<=&)(?:amp;)?lt;)", "(?:>|&(?:amp;)?gt;)"
 OPENING = re.compile(rf"{_LT}(?:(?ai:(script|style))(?:\s(?:(?!{_LT})[^>])*?)?{_GT}|!--)")
@@ -13,17 +15,29 @@ _CLOSINGS = {
 }
 # A pattern that starts with a fixed string is sought many times faster.
 _HINTS = [re.compile(f"{start}(?ai:sc|st|!)") for start in ("<", "lt;")]
+_SENTENCE_GOES_ON = re.compile(rf" [a-zA-Z]| ?{HAN}|[`'\",.]")
+_CODE, _CODE_REACH = re.compile(r"\w ?(?:\{|=(?!\"[^\"]*\"\s*>))|\(\)|\);"), 80  # characters
 
 Tag = re.Match[str]
 
 
-def hidden_spans(
-    text: str, is_markup: Callable[[Tag, Tag | None], bool] = lambda _, closing: bool(closing)
-) -> Iterator[tuple[Tag, Tag | None]]:
-    """Each opening tag that `is_markup` accepts, with its closing tag if it has one.
+def is_markup(opening: Tag, closing: Tag | None) -> bool:
+    """Prose mentions `<script>` too. So what is never closed, or goes on as a sentence does, counts
+    only if code follows."""
+    if closing and not (opening[1] and _SENTENCE_GOES_ON.match(opening.string, opening.end())):
+        return True
+    return has_code(opening, closing)
 
-    By default, what is never closed is left as text, since prose mentions `<script>` too.
-    """
+
+def has_code(opening: Tag, closing: Tag | None) -> bool:
+    stop = min(opening.end() + _CODE_REACH, closing.start() if closing else len(opening.string))
+    return bool(opening[1] and _CODE.search(opening.string, opening.end(), stop))
+
+
+def hidden_spans(
+    text: str, is_markup: Callable[[Tag, Tag | None], bool] = is_markup
+) -> Iterator[tuple[Tag, Tag | None]]:
+    """Each opening tag that `is_markup` accepts, with its closing tag if it has one."""
     if not any(hint.search(text) for hint in _HINTS):
         return
     position = 0
@@ -42,5 +56,7 @@ def strip_hidden(text: str) -> str:
     shown, position = [], 0
     for opening, closing in hidden_spans(text):
         shown.append(text[position : opening.start()])
-        position = (closing or opening).end()
+        if not closing:  # a page that was cut short
+            return " ".join(shown)
+        position = closing.end()
     return " ".join([*shown, text[position:]])

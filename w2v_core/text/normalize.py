@@ -23,7 +23,9 @@ _IDEOGRAPHS = (
     "牛犭王𤴔目示礻𥫗糹纟罓罒㓁冗𦉫羊𦍌𦍋耂肀聿肉𦥑艹艹艹虎衤覀西见角𧢲讠贝𧾷车辶辶"
     "辶邑钅長镸长门𨸏阝雨青韦页风飞食𩙿飠饣𩠐马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀龟"
 )
-_RADICAL = re.compile("[\u2e80-\u2ef3]")
+# NFKC takes two more to forms that a PDF of today's Chinese does not mean.
+_MEANT = dict(enumerate(_IDEOGRAPHS, 0x2E80)) | {0x2F3E: "户", 0x2FAD: "青"}
+_RADICAL = re.compile("[\u2e80-\u2ef3\u2f3e\u2fad]")
 # Sorting a run of marks takes NFKC quadratic time. Unicode's stream-safe format allows 30.
 _EXCESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]++")
 _LONG = 1000  # characters; in fewer, even quadratic time is short
@@ -41,7 +43,7 @@ def fold_width(text: str) -> str:
         return text
     for form, plain in _COMMON_FORMS:
         text = text.replace(form, plain)
-    text = _RADICAL.sub(lambda radical: _IDEOGRAPHS[ord(radical[0]) - 0x2E80], text)
+    text = _RADICAL.sub(lambda radical: _MEANT[ord(radical[0])], text)
     if unicodedata.is_normalized("NFKC", text):
         return text
     spans = _UNFOLDED.split(_EXCESS_MARKS.sub(r"\1", text) if len(text) > _LONG else text)
