@@ -1,6 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The tests start hundreds of processes, each of which would otherwise compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+PARALLEL := --numprocesses 2 --dist loadfile
 
 .PHONY: setup lint test test-gpu test-slow test-faults test-lowest test-flink check-deploy demo
 
@@ -17,7 +20,7 @@ lint: setup
 	$(BIN)/mypy
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 test-slow: setup
 	$(BIN)/pytest -m slow
@@ -29,7 +32,7 @@ test-faults: setup
 LOWEST ?= .cache/lowest
 
 test-lowest: $(LOWEST)/installed
-	$(LOWEST)/bin/pytest
+	$(LOWEST)/bin/pytest $(PARALLEL)
 
 $(LOWEST)/installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(@D)
