@@ -10,7 +10,7 @@ import regex
 SHORTEST_NEWS = 16  # anything shorter is a changed word or two, and means nothing alone
 SHORTEST_CUT = 64  # a smaller gain is not worth breaking a sentence
 _WINDOW = 32  # kept on each side of a changed word, which is learnt from its neighbours
-_LONGEST_SENTENCE = 300
+_LONGEST_SENTENCE = 300  # text without full stops would otherwise never be cut
 _LONGEST_CLAUSE = 60  # Chinese has no spaces, so a cut moves this far to reach punctuation
 
 _SENTENCE_END = rb"[!?;]|\. |" + "。".encode()

@@ -11,7 +11,7 @@ from pipelines.stages.dedup.shard import SHORTEST_PASSAGE, TextShard
 # Training a quotation twice does less harm than cutting it out of its sentence. So a passage goes
 # only if it is this many bytes long, or if its shard repeats it this many times.
 LONG_PASSAGE, BOILERPLATE = 300, 4
-_EDGE = 32
+_EDGE = 32  # bytes
 
 
 class Repeats:
