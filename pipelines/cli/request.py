@@ -22,9 +22,10 @@ def requested(args: argparse.Namespace, **forced: Any) -> Request:
     if not inputs:
         raise UserError("No input was given. Name a file, folder, glob or URL to read.")
     recall = Recall(store, inputs, chosen)
-    announce(recall.settings(), chosen, [] if args.inputs else inputs)
+    remembered = recall.settings()
+    announce(remembered, chosen, [] if args.inputs else inputs)
     if left := recall.left_behind():
         log.info("These inputs are read without %s, which was given for others.", as_flags(left))
-    settings = Settings.of(chosen, recall.settings())
+    settings = Settings.of(chosen, remembered)
     check_flags(settings, args.beam_flags)
     return Request(store, settings, inputs, args.beam_flags, chosen)
