@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pipelines.readers import limits
 from pipelines.readers.pieces import SetAside
 from w2v_core.config import Settings
-from w2v_core.text.hidden import OPENING, Tag, has_code, hidden_spans
+from w2v_core.text.hidden import OPENING, Tag, has_code, hidden_spans, is_markup
 
 SCRIPT = "script, style or comment"
 LONGEST_IN_LINES = 4 * limits.MB  # characters that wait for a closing tag
@@ -70,7 +70,7 @@ def _is_laid_out_as_markup(opening: Tag, closing: Tag | None) -> bool:
     if closing is None:
         return is_in_long_line or _borders_a_line(opening)
     if text.find("\n", opening.end(), closing.start()) < 0:
-        return True
+        return is_markup(opening, closing)
     again = OPENING.search(text, opening.end(), closing.start())
     is_reopened = again and again[1] == opening[1] and _borders_a_line(again)
     is_laid_out = _borders_a_line(opening) and _borders_a_line(closing)

@@ -59,6 +59,7 @@ def test_code_is_told_from_prose_by_what_follows_the_tag(tmp_path, name):
 
     prose = ["To add code, use the <script> tag.", "It runs at once.", "End with </script> there."]
     assert read("\n".join(prose)) == prose
+    assert read(" ".join(prose)) == [" ".join(prose)]
     assert read("Before <script>var a=1;\nb();</script> after") == ["Before", "after"]
     assert read('<div\n class="menu"\n id=x>Words') == ['<div  class="menu"  id=x>', "Words"]
 
