@@ -21,6 +21,7 @@ from w2v_core.errors import DivergedError, UserError
 from w2v_core.evaluate.benchmarks import Benchmark, evaluate
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.stored import StoredRecords, record_keys, to_parquet
+from w2v_core.run.trained import word_vectors
 from w2v_core.store.files import Store
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.devices import chosen_device
@@ -30,7 +31,6 @@ from w2v_core.train.engines.gpu import GpuEngine
 from w2v_core.train.loop import Observer, train
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables
-from w2v_core.trained import word_vectors
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 
 MODELS, SIZES = ("skipgram", "cbow"), (128, 300)

@@ -8,7 +8,7 @@ import torch
 from numba import njit
 
 from benchmarks.harness import BASELINE, Data, print_table
-from w2v_core import simd
+from w2v_core.jit import simd
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.cpu import CpuEngine
 from w2v_core.train.tables import Tables

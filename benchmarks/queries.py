@@ -15,9 +15,9 @@ import gensim
 import numpy as np
 from gensim.test.utils import datapath
 
-from w2v_core.evaluate.files import Question, read_analogies
 from w2v_core.vectors.formats import write_vectors
 from w2v_core.vectors.keyed_vectors import KeyedVectors
+from w2v_core.vectors.scoring.files import Question, read_analogies
 
 SIZE = 100
 NOISE = 1.7

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from w2v_core.config import Settings
-from w2v_core.defaults import fit_defaults
+from w2v_core.records.defaults import fit_defaults
 
 ZIPF = 150_000 // np.arange(1, 20_001)  # 1.6M tokens
 

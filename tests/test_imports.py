@@ -24,7 +24,7 @@ def imports(path):
     ("folder", "forbidden", "except_in"),
     [
         ("w2v_core", ("apache_beam", "pipelines", "gensim", "pickle"), None),
-        ("w2v_core", ("torch", "triton"), "w2v_core/train"),
+        ("w2v_core", ("triton",), "w2v_core/train"),
         ("pipelines", ("torch", "gensim", "pickle"), None),
         ("pipelines", ("apache_beam",), "pipelines/runners"),
         ("pipelines", ("pipelines.cli",), "pipelines/cli"),

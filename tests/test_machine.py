@@ -10,7 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.helpers import planted_sentences, topic_purity
-from w2v_core import Word2Vec, machine
+from w2v_core import Word2Vec
+from w2v_core.system import machine
 
 GIB = 2**30
 NO_LIMIT = 2**63 - 4096
@@ -112,7 +113,7 @@ def test_a_kernel_without_huge_pages_trains(monkeypatch):
 
 COMPILED = """
 import resource, signal, sys
-from w2v_core.compiling import cached
+from w2v_core.jit.cache import cached
 
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2)

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pipelines.stages.table import MANIFESTS
 from tests.helpers import call
 from w2v_core import KeyedVectors, Word2Vec
 from w2v_core.store.files import FORMAT_VERSION, Store
 from w2v_core.store.manifest import discard_damaged
-from w2v_core.store.run_folder import STAGES
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -22,7 +22,7 @@ def stored(request, tmp_path):
 
 def test_a_run_folder_opens_and_trains_on(stored):
     folder, expected = stored / "run", KeyedVectors.load(stored / "run.vec")
-    assert discard_damaged(Store(folder), STAGES) == []
+    assert discard_damaged(Store(folder), MANIFESTS) == []
     assert np.array_equal(KeyedVectors.load(folder).vectors, expected.vectors)
     assert KeyedVectors.load(folder).get_index("Ｃ＋＋") == expected.get_index("c++")
     for view in ("vocab", "sentences", "records", "dropped"):

@@ -6,13 +6,13 @@ Flags, config files, fingerprints and the Python interface are all derived from 
 import difflib
 import math
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple, Self
 
 from w2v_core.errors import UserError
-from w2v_core.machine import default_workers
-from w2v_core.urls import public_values
+from w2v_core.system.machine import default_workers
+from w2v_core.system.urls import public_values
 
 SESSION_WINDOW = 0  # the `window` that spans a whole sequence
 OPENCC_PROFILES = ("none", "t2s", "tw2s", "tw2sp", "hk2s")
@@ -203,16 +203,19 @@ class Settings:
         """Replaces the defaults of these settings, leaving what the user chose."""
         return replace(self, **{k: v for k, v in defaults.items() if k not in self.given})
 
-    def of_stages(self, *stages: str) -> dict[str, Any]:
+    def stored(self, names: Iterable[str]) -> dict[str, Any]:
         """The values as they are stored and compared: URLs are without their secrets."""
-        return public_values({name: getattr(self, name) for name in names_of(*stages)})
+        return public_values({name: getattr(self, name) for name in names})
+
+    def of_stages(self, *stages: str) -> dict[str, Any]:
+        return self.stored(names_of(*stages))
 
     def to_remember(self) -> dict[str, Any]:
         """A gate that is opened for one release must close again for the next."""
         gate = ("max_drift", "max_score_drop")
         opened = {name for name in gate if getattr(self, name) > FIELDS[name].default}
         lasting = self.given - opened - {*names_of("run")}
-        return public_values({name: getattr(self, name) for name in sorted(lasting)})
+        return self.stored(sorted(lasting))
 
     @property
     def is_raw_text(self) -> bool:

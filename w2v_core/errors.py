@@ -1,6 +1,6 @@
 """Failures that a user can act on. The command line prints them without a traceback."""
 
-from w2v_core.urls import flaw_of, masked
+from w2v_core.system.urls import flaw_of, masked
 
 # Exit statuses. Only the trainer tells its parent about damage apart.
 MISTAKE, DAMAGE, HELD_BACK = 2, 3, 4

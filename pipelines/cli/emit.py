@@ -4,11 +4,12 @@ import argparse
 
 from pipelines.cli.flags import add_settings, chosen_settings
 from pipelines.runners.choose import open_job
-from pipelines.workflow import emit_records
+from pipelines.workflows.claiming import changing
+from pipelines.workflows.steps import emit_records
 from w2v_core.config import names_of
 from w2v_core.records.room import records_if_they_fit
 from w2v_core.store.files import Store
-from w2v_core.store.run_folder import announced_settings, changing, remember
+from w2v_core.store.run_folder import announced_settings, remember
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 from w2v_core.errors import UserError
 from w2v_core.evaluate.benchmarks import KINDS, Benchmark, evaluate
-from w2v_core.evaluate.score import Score
-from w2v_core.terminal import printable, printable_json
+from w2v_core.system.terminal import printable, printable_json
 from w2v_core.vectors.keyed_vectors import RESTRICT_VOCAB, KeyedVectors
+from w2v_core.vectors.scoring.score import Score
 
 DETAILS = {
     "pearson": "Pearson",

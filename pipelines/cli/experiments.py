@@ -5,10 +5,10 @@ import logging
 import math
 
 from w2v_core.errors import UserError
-from w2v_core.evaluate.experiments import Experiment, ExperimentLog, comparison
+from w2v_core.run.experiments import Experiment, ExperimentLog, comparison
 from w2v_core.store.files import Store
 from w2v_core.store.run_folder import require_run_folder
-from w2v_core.terminal import printable, printable_json
+from w2v_core.system.terminal import printable, printable_json
 
 log = logging.getLogger(__name__)
 

@@ -5,20 +5,15 @@ import logging
 from typing import Any
 
 from pipelines.cli.flags import add_settings, chosen_settings
-from pipelines.targets import require_free
+from pipelines.workflows.claiming import changing
+from pipelines.workflows.targets import require_free
 from w2v_core.config import names_of
-from w2v_core.export import export
 from w2v_core.records.room import making_room
+from w2v_core.run.export import export
+from w2v_core.run.trained import Trained
 from w2v_core.store.files import Store
 from w2v_core.store.releases import current_output, require_no_releases
-from w2v_core.store.run_folder import (
-    announced_settings,
-    changing,
-    remember,
-    require_run_folder,
-    settings_for,
-)
-from w2v_core.trained import Trained
+from w2v_core.store.run_folder import announced_settings, remember, require_run_folder, settings_for
 from w2v_core.vectors.formats import files_of, write_vectors
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.model_folder import read_about, read_unlocked

@@ -9,11 +9,12 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from pipelines.stages.table import CORPUS_SETTINGS
 from w2v_core.config import FIELDS, flag, names_of
 from w2v_core.errors import UserError
-from w2v_core.urls import masked
+from w2v_core.system.urls import masked
 
-PREPARE = [*names_of("read", "clean", "dedup", "segment", "count"), "seed", "workers", "runner"]
+PREPARE = [*CORPUS_SETTINGS, "seed", "workers", "runner"]
 TRAIN = [name for name in names_of("emit", "train", "export", "run") if name != "runner"]
 _PATHS = ("user_dict", "stop_words", "init_from")
 

@@ -13,6 +13,6 @@ def note_files(args: argparse.Namespace) -> None:
     if given.get("trial"):  # which leaves the folder's inputs as they were
         urls += given.get("inputs", ())
     if any(urls):
-        from pipelines.targets import note_given  # loads the vector formats
+        from pipelines.workflows.targets import note_given  # loads the vector formats
 
         note_given(Store(given.get("output") or args.folder), map(absolute, filter(None, urls)))

@@ -6,16 +6,16 @@ from itertools import islice
 
 from pipelines.stages.clean import DROPPED, TEXT
 from pipelines.stages.dedup.listing import removed
-from w2v_core.defaults import fit_defaults
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
-from w2v_core.records.shards import TokenShard
+from w2v_core.records.defaults import fit_defaults
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.run_folder import require_run_folder, require_settings, settings_for
 from w2v_core.store.tables import from_bytes
-from w2v_core.terminal import print_row
-from w2v_core.urls import masked
+from w2v_core.system.terminal import print_row
+from w2v_core.system.urls import masked
+from w2v_core.text.shards import TokenShard
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

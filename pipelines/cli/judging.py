@@ -10,11 +10,11 @@ from pipelines.cli.evaluate import add_benchmark_flags, format_scores
 from w2v_core.config import Settings
 from w2v_core.errors import UserError, require_whole
 from w2v_core.evaluate.benchmarks import Benchmark, named
-from w2v_core.evaluate.conclusion import add_stability, conclude
-from w2v_core.evaluate.experiments import STABILITY, Experiment
-from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.room import making_room
+from w2v_core.run.conclusion import add_stability, conclude
+from w2v_core.run.experiments import STABILITY, Experiment
+from w2v_core.run.plan import Plan
 from w2v_core.store.files import Store
 from w2v_core.vectors.formats.streams import reading
 
@@ -66,7 +66,7 @@ class Judging:
         concluding = partial(conclude, corpus, output, self.benchmarks, trial=self.trial)
         experiment = making_room(corpus, settings, concluding)
         if self.stability and STABILITY not in experiment.scores:
-            from w2v_core.train.halves import measure_stability  # loads torch
+            from w2v_core.run.halves import measure_stability  # loads torch
 
             log.info("stability: training on each half of the corpus")
             plan = Plan.of(PreparedCorpus(corpus), settings)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 
-from w2v_core.console import run_program
 from w2v_core.errors import require_whole
+from w2v_core.run.console import run_program
 
 # name: (module, summary). A module has `configure(parser)` and `main(args)`.
 COMMANDS = {

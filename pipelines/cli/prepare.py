@@ -7,11 +7,11 @@ from pipelines.cli.request import requested
 from pipelines.readers import list_files, plan_units
 from pipelines.runners.choose import open_job
 from pipelines.stages.prepare import prepare
-from pipelines.workflow import rebuilding_damage
+from pipelines.workflows.claiming import claimed
+from pipelines.workflows.steps import rebuilding_damage
 from w2v_core.config import names_of
-from w2v_core.evaluate.finding import announce
-from w2v_core.evaluate.lost_text import diagnose_losses
-from w2v_core.store.run_folder import claimed
+from w2v_core.run.diagnosis.finding import announce
+from w2v_core.run.diagnosis.lost_text import diagnose_losses
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

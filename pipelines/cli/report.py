@@ -9,22 +9,23 @@ from functools import partial
 
 from pipelines.cli.evaluate import add_benchmark_flags
 from pipelines.cli.sweep import FOLDER as SWEEP
-from pipelines.targets import require_free
+from pipelines.stages.table import MANIFESTS
+from pipelines.workflows.targets import require_free
 from w2v_core.errors import UserError
 from w2v_core.evaluate.benchmarks import evaluate
-from w2v_core.evaluate.conclusion import examine
-from w2v_core.evaluate.experiments import Experiment
 from w2v_core.evaluate.projector import FILES as PROJECTOR_FILES
 from w2v_core.evaluate.projector import write_projector
 from w2v_core.records.counts import corpus_count
+from w2v_core.run.conclusion import examine
+from w2v_core.run.experiments import Experiment
+from w2v_core.run.trained import Trained
 from w2v_core.store.drafts import descriptor_named
 from w2v_core.store.files import Store
 from w2v_core.store.releases import FOLDER as RELEASES
 from w2v_core.store.releases import current_output
 from w2v_core.store.run_folder import is_run_folder, require_run_folder
-from w2v_core.terminal import print_row
-from w2v_core.trained import Trained
-from w2v_core.urls import public
+from w2v_core.system.terminal import print_row
+from w2v_core.system.urls import public
 from w2v_core.vectors.formats.streams import replacing
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.missing import why_missing
@@ -64,9 +65,11 @@ def main(args: argparse.Namespace) -> None:
     if args.benchmarks:
         experiment.scores |= evaluate(vectors, args.benchmarks)["benchmarks"]
 
-    from w2v_core.evaluate.report.page import render_report  # scikit-learn is slow to import
+    from w2v_core.run.report.page import render_report  # scikit-learn is slow to import
 
-    page = render_report(corpus, trained, vectors, experiment, chosen, map_size, args.seed)
+    page = render_report(
+        corpus, MANIFESTS, trained, vectors, experiment, chosen, map_size, args.seed
+    )
     with replacing(url) as file:
         file.write(page.encode())
     if not (os.path.exists(url) and descriptor_named(url) == 1):  # stdout holds the page itself

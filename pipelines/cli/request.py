@@ -5,9 +5,9 @@ import logging
 from typing import Any
 
 from pipelines.cli.flags import absolute, chosen_settings
-from pipelines.recall import Recall
-from pipelines.request import Request
 from pipelines.runners.choose import check_flags
+from pipelines.workflows.recall import Recall
+from pipelines.workflows.request import Request
 from w2v_core.config import Settings, as_flags
 from w2v_core.errors import UserError, require_whole
 from w2v_core.store.files import Store

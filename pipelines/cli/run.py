@@ -7,17 +7,17 @@ from pipelines.cli.flags import add_inputs, add_settings
 from pipelines.cli.judging import Judging, add_judging_flags
 from pipelines.cli.request import requested
 from pipelines.readers import list_files, plan_units
-from pipelines.request import Request
 from pipelines.stages.prepare import prepare
-from pipelines.trainers import Trainers, carry_out
-from pipelines.trial import prepare_from_input, run_trial, trial_settings
-from pipelines.workflow import emit_records, rebuilding_damage
+from pipelines.workflows.claiming import claimed
+from pipelines.workflows.request import Request
+from pipelines.workflows.steps import emit_records, rebuilding_damage
+from pipelines.workflows.trial import prepare_from_input, run_trial, trial_settings
 from w2v_core.config import FIELDS, names_of
-from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.room import insists_on_stored, records_if_they_fit
+from w2v_core.run.launch import Trainers, carry_out
+from w2v_core.run.plan import Plan
 from w2v_core.store.releases import require_no_releases
-from w2v_core.store.run_folder import claimed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
-from w2v_core.terminal import print_row, unescaped
+from w2v_core.system.terminal import print_row, unescaped
 from w2v_core.vectors.compose import compose
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.missing import why_missing
@@ -39,7 +39,7 @@ def main(args: argparse.Namespace) -> None:
     if args.table and args.compose:
         raise UserError("--table covers known words only. Leave --compose out.")
     if args.table:
-        from pipelines.targets import require_free
+        from pipelines.workflows.targets import require_free
 
         require_free([args.table], args.model, [args.allow, args.deny])
     vectors = KeyedVectors.load(args.model)

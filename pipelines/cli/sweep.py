@@ -11,15 +11,17 @@ from urllib.parse import quote
 from pipelines.cli.experiments import LOSS, add_table_flags, print_experiments, ranked, score_named
 from pipelines.cli.flags import TRAIN, absolute, add_settings, chosen_settings
 from pipelines.cli.judging import Judging, add_judging_flags
-from pipelines.trainers import carry_out, train_here
+from pipelines.stages.table import CORPUS_SETTINGS
+from pipelines.workflows.claiming import changing
 from w2v_core.config import FIELDS, flag, names_of
 from w2v_core.errors import DivergedError, UserError
-from w2v_core.evaluate.experiments import Experiment, ExperimentLog
-from w2v_core.plan import Plan
-from w2v_core.records.corpus import PREPARE_STAGES, PreparedCorpus
+from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.run.experiments import Experiment, ExperimentLog
+from w2v_core.run.launch import carry_out, train_here
+from w2v_core.run.plan import Plan
 from w2v_core.store.files import Store
-from w2v_core.store.run_folder import announce, changing, last_run, settings_for
-from w2v_core.urls import public_values
+from w2v_core.store.run_folder import announce, last_run, settings_for
+from w2v_core.system.urls import public_values
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +87,7 @@ def _axis(text: str) -> tuple[str, list[Any]]:
     name, values = name.strip().replace("-", "_"), [value.strip() for value in listed.split(",")]
     if not all(values):
         raise UserError(f"--grid {text} lacks a value. Write it like window=2,5.")
-    if name in names_of(*PREPARE_STAGES):
+    if name in CORPUS_SETTINGS:
         raise UserError(
             f"{flag(name)} changes the prepared corpus, which all of a sweep's models share. "
             "Run `w2v prepare` into a folder for each value, and sweep each folder."

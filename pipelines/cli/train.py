@@ -7,15 +7,16 @@ from functools import partial
 
 from pipelines.cli.flags import TRAIN, add_settings, chosen_settings
 from pipelines.cli.judging import Judging, add_judging_flags
-from pipelines.trainers import carry_out, train_here, train_in_ranks
+from pipelines.workflows.claiming import changing
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
-from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.room import making_room
+from w2v_core.run.launch import carry_out, train_here, train_in_ranks
+from w2v_core.run.plan import Plan
 from w2v_core.store.files import Store
 from w2v_core.store.releases import require_no_releases
-from w2v_core.store.run_folder import announced_settings, changing, remember
+from w2v_core.store.run_folder import announced_settings, remember
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +35,7 @@ def main(args: argparse.Namespace) -> None:
             raise UserError("torchrun has started the processes already. Leave out --nproc.")
         judging = Judging.of(args, settings)
         if args.trial:
-            from pipelines import trial
+            from pipelines.workflows import trial
 
             settings = trial.trial_settings(settings, chosen_settings(args))
             prepare = partial(trial.prepare_from_corpus, PreparedCorpus(store))

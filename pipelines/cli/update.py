@@ -6,22 +6,23 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from pipelines.arrivals import ready_files
 from pipelines.cli.evaluate import add_benchmark_flags
 from pipelines.cli.flags import absolute, add_inputs, add_settings, chosen_settings
 from pipelines.cli.judging import require_readable
 from pipelines.cli.request import requested
-from pipelines.publishing import update
 from pipelines.readers import SourceFile, list_files
-from pipelines.request import Request
-from pipelines.workflow import rebuilding_damage
+from pipelines.workflows.arrivals import ready_files
+from pipelines.workflows.claiming import claimed
+from pipelines.workflows.request import Request
+from pipelines.workflows.steps import rebuilding_damage
+from pipelines.workflows.update import update
 from w2v_core.config import FIELDS, flag
 from w2v_core.errors import ExitedError, UserError, is_storage_failure
 from w2v_core.evaluate.benchmarks import KINDS, Benchmark
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.releases import current_output
-from w2v_core.store.run_folder import announce, claimed, is_run_folder, last_run
+from w2v_core.store.run_folder import announce, is_run_folder, last_run
 
 log = logging.getLogger(__name__)
 

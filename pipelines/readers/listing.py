@@ -19,7 +19,7 @@ from fsspec.spec import AbstractBufferedFile
 from pipelines.readers.pieces import HIDDEN, NOT_TEXT
 from pipelines.readers.versions import Info, local_signs, remote_signs, trusted
 from w2v_core.errors import UserError, http_refusal, is_storage_failure, require_whole
-from w2v_core.urls import file_name, is_signed, masked, public
+from w2v_core.system.urls import file_name, is_signed, masked, public
 
 RUN_MARKER = "w2v.json"  # what makes a folder the output of a run
 

@@ -4,11 +4,7 @@ Beam's own multi-process mode listens on every interface with no authentication,
 worker dies. So Beam runs in memory, and hands each element to a pool of processes over pipes.
 """
 
-import multiprocessing
-import os
 import shutil
-import signal
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -19,6 +15,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from pipelines.runners.pool import start_pool
 from pipelines.stages.stage import Flow
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
@@ -32,7 +29,7 @@ class LocalRunner:
         self._pool: ProcessPoolExecutor | None = None
 
     def run(self, stage: str, flow: Flow) -> int:
-        pool = self._pool = self._pool or _start_pool(self._workers)
+        pool = self._pool = self._pool or start_pool(self._workers)
         from pipelines.runners.direct import run_direct  # Beam loads while the workers do
 
         def call_all(call: Callable[[Any], Any], elements: list[Any]) -> list[Any]:
@@ -69,25 +66,3 @@ class LocalRunner:
             yield str(folder)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def _start_pool(workers: int) -> ProcessPoolExecutor:
-    # A fork of the driver would inherit its threads' locks; a fork server has none.
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pipelines.stages.prepare", "numba"])
-    pool = ProcessPoolExecutor(workers, context, initializer=_follow_driver)
-    threading.Thread(target=pool.submit, args=(int,), daemon=True).start()
-    return pool
-
-
-def _follow_driver() -> None:
-    """Leaves Ctrl-C to the driver, and ends this worker if the driver is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    driver = multiprocessing.parent_process()
-    assert driver
-
-    def exit_with_driver() -> None:
-        driver.join()
-        os._exit(1)
-
-    threading.Thread(target=exit_with_driver, daemon=True).start()

@@ -10,7 +10,7 @@ from typing import Any
 
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.files import Store
-from w2v_core.urls import masked
+from w2v_core.system.urls import masked
 
 _KINDS = (DamagedError, UserError, OSError)  # what the command line reports, narrowest first
 

@@ -16,12 +16,12 @@ from pipelines.readers.pieces import HIDDEN, OWN_OUTPUT, Piece, file_of
 from pipelines.stages.held import Share, read_part, stored_shares, write_ends
 from pipelines.stages.stage import Job
 from w2v_core.config import Settings
-from w2v_core.records.shards import TokenShard
 from w2v_core.store.files import fingerprint
 from w2v_core.store.losses import READ, worth_keeping
 from w2v_core.store.manifest import Manifest, PartWriter
 from w2v_core.store.tables import to_bytes
 from w2v_core.text.clean import Cleaner
+from w2v_core.text.shards import TokenShard
 
 log = logging.getLogger(__name__)
 

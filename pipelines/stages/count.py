@@ -14,11 +14,11 @@ import pyarrow as pa
 from pipelines.stages.stage import Job, Routed, bundles, checksums, partitions_for, route
 from w2v_core.config import Settings
 from w2v_core.records.counts import word_hash
-from w2v_core.records.shards import TokenShard
 from w2v_core.records.vocabulary import COUNTS, Vocabulary, most_frequent, require_trainable
 from w2v_core.store.files import Store, StoredFile, fingerprint
 from w2v_core.store.manifest import Manifest, PartWriter
 from w2v_core.store.tables import from_bytes, to_bytes
+from w2v_core.text.shards import TokenShard
 
 
 def count(job: Job, shards: list[StoredFile]) -> Manifest:

@@ -6,11 +6,11 @@ from functools import lru_cache, partial
 import numpy as np
 
 from pipelines.stages.stage import Job, checksums
-from w2v_core.records.corpus import PREPARE_STAGES
-from w2v_core.records.shards import TokenShard
+from pipelines.stages.table import CORPUS_SETTINGS
 from w2v_core.records.vocabulary import Vocabulary
 from w2v_core.store.files import Store, StoredFile, fingerprint
 from w2v_core.store.manifest import Manifest, PartWriter
+from w2v_core.text.shards import TokenShard
 
 
 def encode(
@@ -18,7 +18,7 @@ def encode(
 ) -> Manifest:
     tasks = [(fingerprint(shard.checksum, vocabulary.checksum), shard) for shard in shards]
     about = {
-        "settings": job.settings.of_stages(*PREPARE_STAGES),
+        "settings": job.settings.stored(CORPUS_SETTINGS),
         "vocabulary": asdict(vocabulary),
         "sources": checksums(shards),
         "rules": rules and asdict(rules),

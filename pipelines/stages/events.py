@@ -1,6 +1,5 @@
 """Turns an event log into sessions: each user's items in time order, cut at long pauses."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -9,46 +8,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.readers import Unit
+from pipelines.readers.durations import nanoseconds
 from pipelines.stages.clean import TOKENS
 from pipelines.stages.rows import partition_of, read_rows
 from pipelines.stages.stage import Job, Routed, bundles, checksums, partitions_for, route
-from w2v_core.errors import UserError
-from w2v_core.records.shards import TokenShard
 from w2v_core.store.files import Store, StoredFile, fingerprint
 from w2v_core.store.manifest import PartWriter
 from w2v_core.store.tables import from_bytes
-
-SECONDS = {
-    name: seconds
-    for seconds, names in {
-        0.001: "ms",
-        1: "s sec secs second seconds",
-        60: "m min mins minute minutes",
-        3600: "h hr hour hours",
-        86_400: "d day days",
-        604_800: "w week weeks",
-    }.items()
-    for name in names.split()
-}
-AMOUNT = re.compile(r"(\d+(?:\.\d+)?) *([a-z]+) *")
+from w2v_core.text.shards import TokenShard
 
 
 def sessions(job: Job, units: list[Unit]) -> list[StoredFile]:
     """Returns token shards. A user's events meet in one partition, and nowhere else."""
-    gap = _nanoseconds(job.settings.session_gap) if job.settings.session_gap else None
+    gap = nanoseconds(job.settings.session_gap) if job.settings.session_gap else None
     shards = read_rows(job, units)
     partitions = partitions_for(len(shards))
     steps = (partial(_by_user, job.store, partitions), partial(_write_sessions, gap))
     inputs, key = bundles(list(enumerate(shards))), fingerprint(checksums(shards), gap)
     about = {"settings": job.settings.of_stages("read")}
     return job.shuffle("segment", inputs, steps, key, partitions, about).files(TOKENS)
-
-
-def _nanoseconds(gap: str) -> int:
-    amounts = AMOUNT.findall(gap.lower())
-    if AMOUNT.sub("", gap.lower()) or any(unit not in SECONDS for _, unit in amounts):
-        raise UserError(f"--session-gap {gap} is no length of time. Write 90s, 30m, 1h30m or 2d.")
-    return round(sum(float(amount) * SECONDS[unit] for amount, unit in amounts) * 1e9)
 
 
 def _by_user(store: Store, partitions: int, shards: Sequence[tuple[int, StoredFile]]) -> Routed:

@@ -11,17 +11,17 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from pipelines.arrivals import last_units
-from pipelines.readers import Note, Unit, read_unit
+from pipelines.readers import Note, SourceFile, Unit, read_unit
 from pipelines.readers.pieces import Piece
 from pipelines.readers.units import Part
 from pipelines.stages.versions import versioned
 from w2v_core.config import Settings
-from w2v_core.errors import UserError
+from w2v_core.errors import DamagedError, UserError
 from w2v_core.store import manifest
 from w2v_core.store.files import Store
 from w2v_core.store.tables import from_bytes
 
+UNITS = "manifests/units.json"
 ENDS = "ends.json"  # for each file of the unit, the rows so far of each kind of shard
 
 
@@ -40,6 +40,21 @@ class Share:
                 files = (file for name, file in self.part.files.items() if name.endswith(suffix))
                 shards = pa.concat_tables(from_bytes(store.read(file)) for file in files)
                 yield suffix, shards.slice(end - rows, rows)
+
+
+def remember_units(store: Store, units: Sequence[Unit]) -> None:
+    store.write_json(UNITS, {"units": [unit.identity() for unit in units]})
+
+
+def last_units(store: Store) -> list[Unit]:
+    def part(url: str, size: int, version: str, span: list[int] | None) -> Part:
+        return Part(SourceFile(url, size, version, modified=0), range(*span) if span else None)
+
+    try:
+        identities = (store.read_json(UNITS) or {"units": []})["units"]
+    except DamagedError as error:
+        raise UserError(f"{error} Delete it, and update while no input is being written.") from None
+    return [Unit(tuple(part(*fields) for fields in identity)) for identity in identities]
 
 
 def write_ends(writer: manifest.PartWriter, unit: Unit, ends: Sequence[Mapping[str, int]]) -> None:

@@ -1,12 +1,12 @@
 """The stages from raw files to a vocabulary and id shards, in order."""
 
-from pipelines.arrivals import remember_units
 from pipelines.readers import Unit
 from pipelines.stages.clean import TEXT, TOKENS, clean
 from pipelines.stages.count import count, rank
 from pipelines.stages.dedup.stage import deduplicate
 from pipelines.stages.encode import encode
 from pipelines.stages.events import sessions
+from pipelines.stages.held import remember_units
 from pipelines.stages.segment import read_rules, segment, store_rules
 from pipelines.stages.stage import Job
 from pipelines.stages.walks import random_walks

@@ -4,28 +4,10 @@ part that the old code made is mixed with those of the new."""
 import unicodedata
 from functools import cache
 from importlib.metadata import version
-from typing import NamedTuple
 
+from pipelines.stages.table import SEGMENTERS, STAGES
 from w2v_core.errors import UserError
 from w2v_core.store.files import fingerprint
-
-
-class Code(NamedTuple):
-    revision: int  # raise it with any change to what the stage writes
-    libraries: tuple[str, ...] = ()  # whose upgrades can change that too
-
-
-SEGMENTERS = ("jieba", "rjieba")
-CODE = {
-    "clean": Code(2, ("chardet", "cmarkgfm", "ftfy", "lxml", "opencc", "python-dateutil", "regex")),
-    "signatures": Code(2),
-    "dedup": Code(2),
-    "segment": Code(2, (*SEGMENTERS, "regex")),
-    "graph": Code(1),
-    "count": Code(1),
-    "vocab": Code(1),
-    "ids": Code(1),
-}
 
 
 def versioned(stage: str, key: str) -> str:
@@ -36,7 +18,7 @@ def versioned(stage: str, key: str) -> str:
 @cache
 def essentials() -> str:
     """What a cluster's workers, which have their own installation, must share with the driver."""
-    revisions = ".".join(str(code.revision) for code in CODE.values())
+    revisions = ".".join(str(stage.revision) for stage in STAGES.values())
     return ", ".join([f"w2v stages {revisions}", *(f"{n} {version(n)}" for n in SEGMENTERS)])
 
 
@@ -51,5 +33,5 @@ def require_same_code(drivers: str) -> None:
 
 @cache
 def _version(stage: str) -> str:
-    revision, libraries = CODE[stage]
+    revision, libraries = STAGES[stage].revision, STAGES[stage].libraries
     return fingerprint(revision, list(map(version, libraries)), unicodedata.unidata_version)

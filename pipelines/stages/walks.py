@@ -20,10 +20,10 @@ from pipelines.stages.clean import TOKENS
 from pipelines.stages.rows import partition_of, read_rows
 from pipelines.stages.stage import Job, Routed, bundles, checksums, partitions_for, route
 from w2v_core.config import Settings
-from w2v_core.records.shards import Sentences, TokenShard
 from w2v_core.store.files import Store, StoredFile, fingerprint
 from w2v_core.store.manifest import PartWriter
 from w2v_core.store.tables import from_bytes, to_bytes
+from w2v_core.text.shards import Sentences, TokenShard
 
 ADJACENCY = "adjacency.arrow"
 TOKENS_A_TASK = 1_000_000  # about as many as a shard of text has

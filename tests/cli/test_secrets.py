@@ -14,7 +14,7 @@ from w2v_core import KeyedVectors
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
 from w2v_core.store.tables import from_bytes
-from w2v_core.urls import masked, public
+from w2v_core.system.urls import masked, public
 
 CORPUS = "".join(" ".join(words) + "\n" for words in planted_sentences(300)) + "<b></b>\n"
 SIGNED = [

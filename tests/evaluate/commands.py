@@ -2,7 +2,7 @@
 
 from pipelines.cli.main import parse
 from tests.helpers import write_sentences
-from w2v_core.evaluate.experiments import ExperimentLog
+from w2v_core.run.experiments import ExperimentLog
 from w2v_core.store.files import Store
 
 QUICK = ("--records", "live", "--workers", 1, "--vector-size", 32)

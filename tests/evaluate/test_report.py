@@ -11,12 +11,12 @@ from tests.helpers import planted_sentences
 from w2v_core import KeyedVectors
 from w2v_core.errors import UserError
 from w2v_core.evaluate.projector import write_projector
-from w2v_core.plan import Plan
 from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.run.job import train_folder
+from w2v_core.run.plan import Plan
 from w2v_core.store.files import Store
 from w2v_core.store.releases import Pointer, publish, release
 from w2v_core.store.run_folder import settings_for
-from w2v_core.train.job import train_folder
 
 HOSTILE = [
     "</script><script>window.hacked=1</script>",

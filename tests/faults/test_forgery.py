@@ -14,10 +14,10 @@ import pytest
 
 from tests.faults.faulting import attempt
 from tests.vectors.test_formats import npy_claiming
-from w2v_core.records.shards import Sentences
 from w2v_core.records.stored import StoredDraw, to_parquet
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import Manifest
+from w2v_core.text.shards import Sentences
 
 pytestmark = pytest.mark.faults
 BILLIONS = 9_000_000_000

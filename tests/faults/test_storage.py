@@ -12,12 +12,12 @@ from itertools import islice
 
 import pytest
 
+from pipelines.stages.table import MANIFESTS
 from tests.faults.faulting import DETERMINISTIC, attempt, same_vectors
 from tests.helpers import flip_a_byte, planted_sentences, w2v, write_sentences
 from w2v_core import KeyedVectors
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import discard_damaged
-from w2v_core.store.run_folder import STAGES
 
 pytestmark = pytest.mark.faults
 WRITTEN = (  # the folders of a run, in the order in which it writes them
@@ -49,7 +49,7 @@ def test_a_disk_that_fills_at_each_point_loses_nothing(corpus, undisturbed, smal
     command, kilobytes, places = ("run", corpus, "-o", disk / "run", "--records", "live"), 16, set()
     while message := attempt(*command, *DETERMINISTIC):
         assert "No space left" in message and "Free some space" in message
-        assert discard_damaged(Store(disk / "run"), STAGES) == []
+        assert discard_damaged(Store(disk / "run"), MANIFESTS) == []
         places.update(re.findall(r"/run/(?:manifests/)?\.?([a-z]+)", message.splitlines()[-1]))
         kilobytes += 32
         remount(f"size={kilobytes}k")
@@ -69,7 +69,7 @@ def test_each_stage_names_a_folder_that_it_cannot_write(
         finally:
             subprocess.run(["umount", "--lazy", tmp_path / stage], check=True)
         assert cause in last_line and f"{tmp_path}/{stage}/" in last_line
-        assert discard_damaged(Store(tmp_path), STAGES) == []
+        assert discard_damaged(Store(tmp_path), MANIFESTS) == []
     w2v(*command)
     assert same_vectors(tmp_path, undisturbed)
 
@@ -170,7 +170,7 @@ def test_s3_failures_are_retried_and_an_outage_is_named(corpus, undisturbed, buc
     # The client retries most failures. The others end the command, which then goes on from there.
     for message in islice(iter(lambda: attempt(*command, env=flaky_s3.env), None), 10):
         assert "same command again" in message
-        assert discard_damaged(Store(bucket), STAGES) == []
+        assert discard_damaged(Store(bucket), MANIFESTS) == []
     assert same_vectors(bucket, undisturbed)
 
 
@@ -181,7 +181,7 @@ def test_each_stage_goes_on_after_an_s3_outage(corpus, undisturbed, bucket, flak
         flaky_s3.among = f"^PUT /[^/]+/{stage}/"
         message = attempt(*command, env=flaky_s3.env | {"AWS_MAX_ATTEMPTS": "1"})
         assert "same command again" in message, stage
-        assert discard_damaged(Store(bucket), STAGES) == []
+        assert discard_damaged(Store(bucket), MANIFESTS) == []
     w2v(*command)
     assert same_vectors(bucket, undisturbed)
 
@@ -205,7 +205,7 @@ def test_harm_to_any_file_is_repaired_or_named(corpus, undisturbed, tmp_path, ki
     harm(victim)
     # Without what was made from it, the victim has to be read.
     stage = kind.partition("/")[0]
-    for later in (*STAGES[STAGES.index(stage) + 1 :], "model") if stage in STAGES else ():
+    for later in (*MANIFESTS[MANIFESTS.index(stage) + 1 :], "model") if stage in MANIFESTS else ():
         shutil.rmtree(folder / later, ignore_errors=True)
     if message := attempt("run", corpus, "-o", folder, *DETERMINISTIC):
         assert victim.name in message and "Delete it" in message

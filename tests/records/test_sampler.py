@@ -9,8 +9,8 @@ from w2v_core.config import Settings
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.records.batch import concatenate
 from w2v_core.records.sampler import Draw, Sampler
-from w2v_core.records.shards import Sentences
 from w2v_core.records.stored import StoredDraw, to_parquet
+from w2v_core.text.shards import Sentences
 
 
 def draw(ids, lengths, epoch=0, counts=None, **chosen):

@@ -20,7 +20,7 @@ SAMPLE = {
 def test_new_behaviour_comes_with_a_new_revision(tmp_path):
     """If the output has changed, raise that stage's revision, and record both anew."""
     output = fingerprint(view(prepare(tmp_path, SAMPLE), "sentences"))
-    revisions = [versions.CODE[stage].revision for stage in ("clean", "dedup", "segment")]
+    revisions = [versions.STAGES[stage].revision for stage in ("clean", "dedup", "segment")]
     assert (revisions, output) == ([2, 2, 2], "39baad83cb6770baf1b1cab2")
 
 
@@ -32,7 +32,7 @@ def test_an_upgrade_has_its_stage_run_again(
     installed = versions.version
     monkeypatch.setattr(versions, "version", lambda n: "99" if n == upgraded else installed(n))
     if upgraded == "revision":
-        monkeypatch.setitem(versions.CODE, stage, versions.CODE[stage]._replace(revision=99))
+        monkeypatch.setitem(versions.STAGES, stage, versions.STAGES[stage]._replace(revision=99))
     versions._version.cache_clear()
     request.addfinalizer(versions._version.cache_clear)
     with caplog.at_level(logging.INFO, "pipelines"):

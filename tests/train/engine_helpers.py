@@ -9,8 +9,8 @@ import torch
 
 from w2v_core.config import Settings
 from w2v_core.records.corpus import Corpus
-from w2v_core.records.shards import Sentences
 from w2v_core.records.stored import StoredDraw, to_parquet
+from w2v_core.text.shards import Sentences
 from w2v_core.train.dataset import RecordDataset
 
 HAS_CARD = torch.cuda.is_available()

@@ -18,8 +18,8 @@ from tests.train.engine_helpers import (
     zipf,
 )
 from w2v_core.config import Settings
-from w2v_core.defaults import fit_defaults
 from w2v_core.errors import UserError
+from w2v_core.records.defaults import fit_defaults
 from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.autograd import Word2VecModule
 from w2v_core.train.loop import Observer, train

@@ -15,8 +15,8 @@ import pytest
 from tests.helpers import W2V, call, planted_sentences, purity_of, w2v, write_sentences
 from tests.train.running import LONG, start_training, stop_at_checkpoint, wait_for_checkpoint
 from w2v_core import KeyedVectors
+from w2v_core.run.trained import Trained
 from w2v_core.store.files import Store
-from w2v_core.trained import Trained
 
 TORCHRUN = (str(Path(sys.executable).with_name("torchrun")), "--no-python")
 ON_LOOPBACK = (

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from w2v_core.evaluate.analogies import score_analogies
 from w2v_core.evaluate.classification import score_classification
-from w2v_core.evaluate.lexicon import Lexicon
 from w2v_core.evaluate.next_item import score_next_item
-from w2v_core.evaluate.pairs import score_pairs
-from w2v_core.evaluate.score import Score
-from w2v_core.urls import file_name, public
+from w2v_core.system.urls import file_name, public
 from w2v_core.vectors.formats.streams import split_suffix
 from w2v_core.vectors.keyed_vectors import RESTRICT_VOCAB, KeyedVectors
+from w2v_core.vectors.scoring.analogies import score_analogies
+from w2v_core.vectors.scoring.lexicon import Lexicon
+from w2v_core.vectors.scoring.pairs import score_pairs
+from w2v_core.vectors.scoring.score import Score
 
 KINDS = {
     "analogy": "analogies: four words a line, under `: section` headings",

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from w2v_core.evaluate.files import read_labelled
-from w2v_core.evaluate.score import Score, score, share
+from w2v_core.vectors.scoring.files import read_labelled
+from w2v_core.vectors.scoring.score import Score, score, share
 from w2v_core.vectors.sentences import mean_vectors, tokenize
 from w2v_core.vectors.table import VectorTable
 

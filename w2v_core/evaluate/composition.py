@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from w2v_core.evaluate.score import Score, score, share
 from w2v_core.vectors.compose import compose
+from w2v_core.vectors.scoring.score import Score, score, share
 from w2v_core.vectors.search import top_k
 from w2v_core.vectors.table import VectorTable, unit
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from w2v_core.errors import UserError
-from w2v_core.evaluate.files import SEQUENCE_FORMAT, read_sequences
-from w2v_core.evaluate.lexicon import Lexicon
-from w2v_core.evaluate.score import Score, score, share
+from w2v_core.vectors.scoring.files import SEQUENCE_FORMAT, read_sequences
+from w2v_core.vectors.scoring.lexicon import Lexicon
+from w2v_core.vectors.scoring.score import Score, score, share
 from w2v_core.vectors.search import NO_ROW, top_k
 from w2v_core.vectors.table import VectorTable
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from w2v_core.errors import UserError
-from w2v_core.evaluate.score import Score, score
 from w2v_core.records.corpus import Corpus
-from w2v_core.records.shards import Sentences
+from w2v_core.text.shards import Sentences
+from w2v_core.vectors.scoring.score import Score, score
 from w2v_core.vectors.search import top_k
 
 PROBES, NEIGHBOURS = 1000, 10

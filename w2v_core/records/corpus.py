@@ -9,14 +9,12 @@ import numpy as np
 
 from w2v_core.config import Settings, flag
 from w2v_core.errors import UserError
-from w2v_core.records.shards import Sentences
 from w2v_core.records.vocabulary import Vocabulary
 from w2v_core.store.files import Store, StoredFile, fingerprint
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.run_folder import require_run_folder
 from w2v_core.text.rules import TextRules
-
-PREPARE_STAGES = ("read", "clean", "dedup", "segment", "count")
+from w2v_core.text.shards import Sentences
 
 
 @dataclass(frozen=True)
@@ -61,8 +59,9 @@ class PreparedCorpus:
         return Corpus(self.vocabulary.counts, tokens, self.load_shard)
 
     def require_prepared_with(self, settings: Settings) -> None:
-        for name, wanted in settings.of_stages(*PREPARE_STAGES).items():
-            if (used := self.manifest.about["settings"].get(name, wanted)) != wanted:
+        prepared_with = self.manifest.about["settings"]
+        for name, wanted in settings.stored(prepared_with).items():
+            if (used := prepared_with[name]) != wanted:
                 raise UserError(
                     f"{self.store.url} was prepared with {flag(name)} {used!r}, not {wanted!r}. "
                     "Run `w2v prepare` or `w2v run` with the setting that you want."

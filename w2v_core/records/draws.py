@@ -6,9 +6,9 @@ be drawn on its own, on any machine or device, and always comes out the same.
 
 import numpy as np
 
-from w2v_core import simd
-from w2v_core.compiling import cached
-from w2v_core.simd import COPY_WIDTH, KERNEL_OPTIONS, copy_ids, holds_id, inlined, opaque, u64
+from w2v_core.jit import simd
+from w2v_core.jit.cache import cached
+from w2v_core.jit.simd import COPY_WIDTH, KERNEL_OPTIONS, copy_ids, holds_id, inlined, opaque, u64
 
 BLOCK = 256  # consecutive tokens that shuffling keeps together, so that their rows stay in cache
 # A block's negatives repeat after this many tokens. That is far outside a window, so a word meets

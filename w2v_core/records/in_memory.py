@@ -15,10 +15,10 @@ import fsspec
 import numpy as np
 
 from w2v_core.errors import UserError
-from w2v_core.keys import plain
 from w2v_core.records.corpus import Corpus
-from w2v_core.records.shards import Sentences
+from w2v_core.store.keys import plain
 from w2v_core.text.decoding import encoding_for_all
+from w2v_core.text.shards import Sentences
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from w2v_core.config import SESSION_WINDOW, Settings
 from w2v_core.errors import UserError
+from w2v_core.jit.simd import COPY_WIDTH
 from w2v_core.records import draws
 from w2v_core.records.batch import Records
 from w2v_core.records.sampling import batch_counts, keep_probabilities, noise_probabilities
-from w2v_core.records.shards import Sentences
-from w2v_core.simd import COPY_WIDTH
 from w2v_core.store.files import fingerprint
+from w2v_core.text.shards import Sentences
 
 LONGEST_REACH = 4096  # a sequence's records grow with the square of its length
 

@@ -16,9 +16,9 @@ from w2v_core.records.batch import Records
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.room import insists_on_stored
 from w2v_core.records.sampling import sampling_settings
-from w2v_core.records.shards import Sentences, check_ids
 from w2v_core.store.files import Bytes, StoredFile, fingerprint
 from w2v_core.store.manifest import finished_parts
+from w2v_core.text.shards import Sentences, check_ids
 
 log = logging.getLogger(__name__)
 

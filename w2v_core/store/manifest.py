@@ -15,7 +15,7 @@ from typing import Any, Self
 from w2v_core.errors import DamagedError
 from w2v_core.store.files import Content, Store, StoredFile
 from w2v_core.store.losses import Tallies
-from w2v_core.urls import public_values
+from w2v_core.system.urls import public_values
 
 _HAS_KEY = re.compile(r"[0-9a-f]{24}\.")
 

@@ -1,33 +1,18 @@
 """The output folder: whose it is, and what it was last run with."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from w2v_core.config import Settings, as_flags, names_of
-from w2v_core.errors import HELD_BACK, DamagedError, ExitedError, StoppedError, UserError
+from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.files import Store
-from w2v_core.store.lock import locked
-from w2v_core.store.manifest import discard_damaged
-from w2v_core.urls import public, public_values
+from w2v_core.system.urls import public, public_values
 
 log = logging.getLogger(__name__)
 
 MARKER = "w2v.json"
 FILE_SETTINGS = "manifests/reading.json"  # how each input file was read
-STAGES = (
-    "clean",
-    "signatures",
-    "dedup",
-    "segment",
-    "graph",
-    "count",
-    "vocab",
-    "ids",
-    "records",
-    "train",
-)
 _REPEAT = "repeat `w2v run` or `w2v update` with all its flags; finished stages are kept."
 
 
@@ -67,10 +52,10 @@ def announce(
 
 def remember(store: Store, settings: Settings, **others: Any) -> None:
     """`others` replace more of what `last_run` gives."""
-    _write_marker(store, last_run(store) | {"settings": settings.to_remember()} | others)
+    write_marker(store, last_run(store) | {"settings": settings.to_remember()} | others)
 
 
-def _write_marker(store: Store, run: dict[str, Any]) -> None:
+def write_marker(store: Store, run: dict[str, Any]) -> None:
     without_secrets = {
         "inputs": list(map(public, run["inputs"])),
         "settings": public_values(run["settings"]),
@@ -93,67 +78,3 @@ def require_settings(store: Store) -> None:
     require_run_folder(store)
     if not store.fs.exists(store.path(MARKER)):
         raise UserError(f"{store.url}/{MARKER} is missing. It held the settings, so {_REPEAT}")
-
-
-@contextmanager
-def claimed(store: Store) -> Iterator[None]:
-    """Makes the folder ours, unless it holds other people's files, and keeps other commands out."""
-    if store.url.startswith(("ftp://", "http://", "https://")):
-        raise UserError(
-            f"{store.url} cannot be locked, so it can only be read. Give -o a folder on a disk or "
-            "an object store."
-        )
-    if not is_run_folder(store):
-        if store.fs.isfile(store.root):
-            raise UserError(f"{store.url} is a file. Give -o a new or empty folder.")
-        names = (name for name in store.sizes() if not name.startswith((MARKER, ".")))
-        if foreign := next(names, None):
-            raise UserError(
-                f"{store.url} holds files that w2v did not write, such as {foreign}. "
-                "Give -o a new or empty folder."
-            )
-    with locked(store):
-        if not store.fs.exists(store.path(MARKER)):
-            if is_run_folder(store):
-                log.warning("%s/%s is missing, so no setting is remembered.", store.url, MARKER)
-            remember(store, Settings.of({}))
-        with _forgetting_failures(store):
-            yield
-
-
-@contextmanager
-def changing(store: Store) -> Iterator[None]:
-    """Locks a run folder for a command that lacks the input files, and so cannot rebuild any."""
-    require_settings(store)
-    with locked(store), _forgetting_failures(store):
-        try:
-            yield
-        except DamagedError as error:
-            discard_damaged(store, STAGES)
-            raise UserError(f"{error} `w2v run -o {store.url}` rebuilds what is lost.") from error
-
-
-@contextmanager
-def _forgetting_failures(store: Store) -> Iterator[None]:
-    """What made a command fail must not fail the next one, which leaves it out."""
-    run, files = last_run(store), None
-    with suppress(DamagedError):
-        files = store.read_json(FILE_SETTINGS)
-    try:
-        yield
-    except Exception as error:
-        if _is_failure(error):
-            with suppress(Exception):  # the storage may be what failed, and `error` says how
-                _write_marker(store, run)
-                if files:
-                    store.write_json(FILE_SETTINGS, files)
-                else:
-                    store.remove(FILE_SETTINGS)
-        raise
-
-
-def _is_failure(error: Exception) -> bool:
-    """A stopped command is to be resumed, and one whose release is held has done its work."""
-    if isinstance(error, ExitedError):
-        return error.status != HELD_BACK and error.status < 128
-    return not isinstance(error, StoppedError | BrokenPipeError)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from w2v_core.records.shards import Sentences
+from w2v_core.text.shards import Sentences
 
 
 def split_at_tabs(text: str) -> pa.Array:

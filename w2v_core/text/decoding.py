@@ -9,7 +9,7 @@ import fsspec
 from fsspec.utils import infer_compression
 
 from w2v_core.errors import UserError, http_refusal, is_storage_failure, require_whole
-from w2v_core.urls import file_name, masked
+from w2v_core.system.urls import file_name, masked
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 MULTIBYTE = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")

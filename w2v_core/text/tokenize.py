@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import regex
 
-from w2v_core.records.shards import Sentences, TokenShard
 from w2v_core.text.alphabet import HAN, LETTER
 from w2v_core.text.arrow_text import equal, is_in, matches, respell, split_at_tabs
 from w2v_core.text.clean import Cleaner
@@ -21,6 +20,7 @@ from w2v_core.text.normalize import Normalizer
 from w2v_core.text.numbered_names import join_numbered_names
 from w2v_core.text.rules import TextRules
 from w2v_core.text.segmenters import SEGMENTERS
+from w2v_core.text.shards import Sentences, TokenShard
 
 _DIGIT_SEPARATOR = r"(?<=\d)(?:\.(?=\d)|,(?=\d{3}(?!\d)))"  # 3.5 and 1,000, but not the list 13,14
 # A hyphen or a full stop cuts a word, except before a model number, as in covid-19 and h.264.

@@ -18,7 +18,7 @@ import torch
 
 from w2v_core.config import Settings
 from w2v_core.records.corpus import Corpus
-from w2v_core.records.shards import Sentences
+from w2v_core.text.shards import Sentences
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.base import Engine

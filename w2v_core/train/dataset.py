@@ -11,8 +11,8 @@ import torch.distributed as dist
 from torch.utils.data import IterableDataset, get_worker_info
 
 from w2v_core.config import Settings
-from w2v_core.defaults import fit_defaults
 from w2v_core.records.corpus import Corpus, PreparedCorpus
+from w2v_core.records.defaults import fit_defaults
 from w2v_core.records.sampler import Keys, permutation
 from w2v_core.records.source import RecordSource
 from w2v_core.records.stored import StoredRecords

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2v_core.compiling import cached
+from w2v_core.jit.cache import cached
 
 
 class Paths(NamedTuple):

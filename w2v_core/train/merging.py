@@ -23,7 +23,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from w2v_core.defaults import default_alpha
+from w2v_core.records.defaults import default_alpha
 from w2v_core.train.curvature import Curvature, Sample
 from w2v_core.train.engines.base import Engine, Team
 from w2v_core.train.groups import process_rank, summed

@@ -9,10 +9,10 @@ import torch
 
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
-from w2v_core.initial import initial_vectors
-from w2v_core.machine import available_memory
-from w2v_core.simd import CACHE_LINE
+from w2v_core.jit.simd import CACHE_LINE
+from w2v_core.system.machine import available_memory
 from w2v_core.train.huffman import NO_PATHS, Paths, huffman_paths
+from w2v_core.train.initial import initial_vectors
 
 Rows = dict[str, torch.Tensor]  # the first rows of each of `Tables.blocks`, or a copy of them
 

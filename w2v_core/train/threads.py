@@ -2,8 +2,8 @@
 
 import os
 
-from w2v_core.machine import usable_cores
 from w2v_core.records.sampling import mean_context
+from w2v_core.system.machine import usable_cores
 from w2v_core.train.dataset import RecordDataset
 
 # Multiply-adds in an epoch's scores: 100,000 tokens with gensim's settings. With less than that

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from w2v_core.defaults import LONGEST_CHUNK
 from w2v_core.records.batch import Records
+from w2v_core.records.defaults import LONGEST_CHUNK
 from w2v_core.records.sampler import Draw
 from w2v_core.records.sampling import keep_probabilities, mean_context, noise_probabilities
 from w2v_core.train.dataset import RecordDataset

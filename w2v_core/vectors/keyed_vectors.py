@@ -21,7 +21,7 @@ from w2v_core.vectors.similarity import SimilarityTable
 from w2v_core.vectors.table import Key
 
 if TYPE_CHECKING:
-    from w2v_core.train.embedding import WordEmbedding
+    from w2v_core.vectors.embedding import WordEmbedding
 
 RESTRICT_VOCAB = 300_000  # gensim's default for evaluation
 
@@ -116,7 +116,7 @@ class KeyedVectors(SimilarityTable):
 
     def to_embedding(self, freeze: bool = True) -> "WordEmbedding":
         """A `torch.nn.Embedding` of these vectors, with rows for unknown words and padding."""
-        from w2v_core.train.embedding import WordEmbedding
+        from w2v_core.vectors.embedding import WordEmbedding
 
         return WordEmbedding(self, freeze)
 
@@ -128,8 +128,8 @@ class KeyedVectors(SimilarityTable):
         dummy4unknown: bool = False,
     ) -> tuple[float, list[dict[str, Any]]]:
         """The accuracy, and the correct and incorrect questions by section, the total last."""
-        from w2v_core.evaluate.analogies import gensim_result
-        from w2v_core.evaluate.lexicon import Lexicon
+        from w2v_core.vectors.scoring.analogies import gensim_result
+        from w2v_core.vectors.scoring.lexicon import Lexicon
 
         lexicon = Lexicon(self, restrict_vocab, case_insensitive)
         return gensim_result(lexicon, str(analogies), dummy4unknown)
@@ -147,9 +147,9 @@ class KeyedVectors(SimilarityTable):
 
         The delimiter and the encoding are detected unless given.
         """
-        from w2v_core.evaluate.files import read_pairs
-        from w2v_core.evaluate.lexicon import Lexicon
-        from w2v_core.evaluate.pairs import gensim_result
+        from w2v_core.vectors.scoring.files import read_pairs
+        from w2v_core.vectors.scoring.lexicon import Lexicon
+        from w2v_core.vectors.scoring.pairs import gensim_result
 
         lexicon = Lexicon(self, restrict_vocab, case_insensitive)
         return gensim_result(lexicon, read_pairs(str(pairs), delimiter, encoding), dummy4unknown)

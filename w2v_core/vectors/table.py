@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
-from w2v_core.keys import SCALARS
+from w2v_core.store.keys import SCALARS
 from w2v_core.text.rules import TextRules
 
 Key = str | int

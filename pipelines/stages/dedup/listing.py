@@ -10,7 +10,7 @@ from pipelines.stages.dedup.verdicts import CUT_ORIGINALS, CUTS, ORIGINALS, ROWS
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.tables import from_bytes
-from w2v_core.urls import masked
+from w2v_core.system.urls import masked
 
 
 def removed(

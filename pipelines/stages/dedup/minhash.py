@@ -9,7 +9,7 @@ pair, and 29 ± 4 for unrelated paragraphs. A limit of 16 bits stands for J = 0.
 
 import numpy as np
 
-from w2v_core.compiling import cached
+from w2v_core.jit.cache import cached
 
 SHINGLE = 5
 HASHES = 64

@@ -4,7 +4,7 @@ import numpy as np
 
 from pipelines.stages.dedup import shard
 from pipelines.stages.dedup.shard import ANCHOR, SHORTEST_PASSAGE
-from w2v_core.compiling import cached
+from w2v_core.jit.cache import cached
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 

@@ -5,8 +5,8 @@ There is little arithmetic, so a strip is as much of a row as the registers hold
 
 import numpy as np
 
-from w2v_core import simd
-from w2v_core.simd import LANES, inlined, load, load_block, opaque, splat, store, u64
+from w2v_core.jit import simd
+from w2v_core.jit.simd import LANES, inlined, load, load_block, opaque, splat, store, u64
 from w2v_core.train.engines.cpu_layout import (
     Blocks,
     Counted,

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
-from w2v_core import simd
-from w2v_core.compiling import cached
-from w2v_core.defaults import LONGEST_CHUNK
+from w2v_core.jit import simd
+from w2v_core.jit.cache import cached
+from w2v_core.jit.simd import CACHE_LINE, LANES, inlined, u64
 from w2v_core.records.batch import Records
-from w2v_core.simd import CACHE_LINE, LANES, inlined, u64
+from w2v_core.records.defaults import LONGEST_CHUNK
 from w2v_core.train.engines import cpu_cbow, cpu_skipgram
 from w2v_core.train.engines.cpu_layout import (
     SIDES,

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from w2v_core.defaults import LONGEST_CHUNK
-from w2v_core.simd import CACHE_LINE, FLOAT_BYTES, LANES, REGISTERS, SLOTS, inlined
+from w2v_core.jit.simd import CACHE_LINE, FLOAT_BYTES, LANES, REGISTERS, SLOTS, inlined
+from w2v_core.records.defaults import LONGEST_CHUNK
 from w2v_core.train.huffman import Paths
 
 SIDES = 2  # steps that are under way at once

@@ -7,8 +7,8 @@ second's arguments multiplied, so that one logarithm serves hundreds of scores.
 import math
 from typing import Any, NamedTuple
 
-from w2v_core import simd
-from w2v_core.simd import inlined, splat
+from w2v_core.jit import simd
+from w2v_core.jit.simd import inlined, splat
 
 # A step multiplies each of 16 lanes by at most 2, and float64 ends at 2^1024: 63 steps.
 STEPS_PER_LOG = 46

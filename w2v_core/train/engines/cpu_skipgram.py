@@ -6,9 +6,9 @@ context passes by, so that each output row is written once for all of it.
 
 import numpy as np
 
-from w2v_core import simd
-from w2v_core.defaults import LONGEST_CHUNK
-from w2v_core.simd import LANES, SLOTS, inlined, load, load_block, opaque, splat, store, u64
+from w2v_core.jit import simd
+from w2v_core.jit.simd import LANES, SLOTS, inlined, load, load_block, opaque, splat, store, u64
+from w2v_core.records.defaults import LONGEST_CHUNK
 from w2v_core.train.engines.cpu_layout import (
     Blocks,
     Counted,

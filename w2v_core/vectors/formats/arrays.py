@@ -6,10 +6,10 @@ import time
 import numpy as np
 
 from w2v_core.errors import UserError
-from w2v_core.keys import from_json, to_json
 from w2v_core.store.arrays import Npy, view_npy
 from w2v_core.store.drafts import Drafts, drafts_of
 from w2v_core.store.files import Bytes, Store
+from w2v_core.store.keys import from_json, to_json
 from w2v_core.store.rereading import stamp, undisturbed
 from w2v_core.vectors.formats.streams import Url, drafting, reading, split_suffix
 from w2v_core.vectors.table import Contents, VectorTable

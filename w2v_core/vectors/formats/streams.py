@@ -19,7 +19,7 @@ from w2v_core.errors import UserError, http_refusal
 from w2v_core.store.drafts import Drafts
 from w2v_core.store.files import Store
 from w2v_core.store.rereading import Result, stamp, undisturbed
-from w2v_core.urls import file_name
+from w2v_core.system.urls import file_name
 
 Url = str | os.PathLike[str]
 _UNREADABLE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)

@@ -1,0 +1,87 @@
+"""Takes a run folder for the length of a command, and leaves it as it was if the command fails."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from pipelines.stages.table import MANIFESTS
+from w2v_core.config import Settings
+from w2v_core.errors import HELD_BACK, DamagedError, ExitedError, StoppedError, UserError
+from w2v_core.store.files import Store
+from w2v_core.store.lock import locked
+from w2v_core.store.manifest import discard_damaged
+from w2v_core.store.run_folder import (
+    FILE_SETTINGS,
+    MARKER,
+    is_run_folder,
+    last_run,
+    remember,
+    require_settings,
+    write_marker,
+)
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def claimed(store: Store) -> Iterator[None]:
+    """Makes the folder ours, unless it holds other people's files, and keeps other commands out."""
+    if store.url.startswith(("ftp://", "http://", "https://")):
+        raise UserError(
+            f"{store.url} cannot be locked, so it can only be read. Give -o a folder on a disk or "
+            "an object store."
+        )
+    if not is_run_folder(store):
+        if store.fs.isfile(store.root):
+            raise UserError(f"{store.url} is a file. Give -o a new or empty folder.")
+        names = (name for name in store.sizes() if not name.startswith((MARKER, ".")))
+        if foreign := next(names, None):
+            raise UserError(
+                f"{store.url} holds files that w2v did not write, such as {foreign}. "
+                "Give -o a new or empty folder."
+            )
+    with locked(store):
+        if not store.fs.exists(store.path(MARKER)):
+            if is_run_folder(store):
+                log.warning("%s/%s is missing, so no setting is remembered.", store.url, MARKER)
+            remember(store, Settings.of({}))
+        with _forgetting_failures(store):
+            yield
+
+
+@contextmanager
+def changing(store: Store) -> Iterator[None]:
+    """Locks a run folder for a command that lacks the input files, and so cannot rebuild any."""
+    require_settings(store)
+    with locked(store), _forgetting_failures(store):
+        try:
+            yield
+        except DamagedError as error:
+            discard_damaged(store, MANIFESTS)
+            raise UserError(f"{error} `w2v run -o {store.url}` rebuilds what is lost.") from error
+
+
+@contextmanager
+def _forgetting_failures(store: Store) -> Iterator[None]:
+    """What made a command fail must not fail the next one, which leaves it out."""
+    run, files = last_run(store), None
+    with suppress(DamagedError):
+        files = store.read_json(FILE_SETTINGS)
+    try:
+        yield
+    except Exception as error:
+        if _is_failure(error):
+            with suppress(Exception):  # the storage may be what failed, and `error` says how
+                write_marker(store, run)
+                if files:
+                    store.write_json(FILE_SETTINGS, files)
+                else:
+                    store.remove(FILE_SETTINGS)
+        raise
+
+
+def _is_failure(error: Exception) -> bool:
+    """A stopped command is to be resumed, and one whose release is held has done its work."""
+    if isinstance(error, ExitedError):
+        return error.status != HELD_BACK and error.status < 128
+    return not isinstance(error, StoppedError | BrokenPipeError)

@@ -1,0 +1,126 @@
+"""--trial: the first sentences of a corpus, as a small run folder of their own."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate, islice, takewhile
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.readers import Sequences, SourceFile, Texts, plan_units, read_unit
+from pipelines.stages.clean import TOKENS
+from pipelines.stages.count import count, rank
+from pipelines.stages.encode import encode
+from pipelines.stages.segment import read_rules, store_rules
+from pipelines.stages.stage import Job
+from pipelines.workflows.claiming import claimed
+from pipelines.workflows.request import Request
+from pipelines.workflows.steps import emit_records, rebuilding_damage
+from w2v_core.config import Settings
+from w2v_core.errors import UserError
+from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.records.room import records_if_they_fit
+from w2v_core.run.launch import Trainers, carry_out
+from w2v_core.run.plan import Plan
+from w2v_core.store.files import Store, StoredFile, checksum, fingerprint
+from w2v_core.store.manifest import Manifest, PartWriter
+from w2v_core.text.rules import TextRules
+from w2v_core.text.shards import TokenShard
+from w2v_core.text.tokenize import Tokenizer
+
+log = logging.getLogger(__name__)
+
+FOLDER = "trial"
+SENTENCES = 10_000
+PLANNED_BYTES = 256 << 20  # planning opens each large file, so it is shown only the first
+
+Sentence = list[str]
+
+
+def trial_settings(settings: Settings, chosen: Mapping[str, Any]) -> Settings:
+    if chosen.get("epochs") not in (None, 1):
+        raise UserError("--trial runs one epoch. Leave out --epochs, or --trial.")
+    given = {name: getattr(settings, name) for name in settings.given}
+    return Settings.of({"epochs": 1}, {"records": "live"} | given)
+
+
+def run_trial(
+    parent: Store,
+    settings: Settings,
+    prepare: Callable[[Job], None],
+    beam_flags: Sequence[str] = (),
+) -> Store:
+    """Prepares, trains and exports in a folder under `parent`, and returns that folder."""
+    store = parent / FOLDER
+
+    def work() -> None:
+        with Trainers(settings.nproc) as trainers, records_if_they_fit(store, required=True):
+            with Request(store, settings, [], list(beam_flags)).job() as job:
+                prepare(job)
+                if settings.records == "stored":
+                    emit_records(job)
+            carry_out(Plan.of(PreparedCorpus(store), settings), store, trainers.train)
+
+    with claimed(store):
+        rebuilding_damage(store, settings, work)
+    return store
+
+
+def prepare_from_input(files: Sequence[SourceFile], job: Job) -> None:
+    """Reads in this process, which unlike a stage can stop in the middle of a huge gzip."""
+    if job.settings.item_field or job.settings.source_field:
+        raise UserError(
+            "Sessions and walks exist only once the whole input is read. "
+            "Run `w2v prepare` on it, then `w2v train DIR --trial`."
+        )
+    rules = read_rules(job.settings) if job.settings.is_raw_text else None
+    _prepare(job, _read(files, job.settings, rules), rules)
+
+
+def prepare_from_corpus(prepared: PreparedCorpus, job: Job) -> None:
+    prepared.require_prepared_with(job.settings)
+    counted = Manifest.load(prepared.store, "count")
+    if counted is None:
+        raise UserError(f"{prepared.store.url} has lost its word counts. Run `w2v prepare` again.")
+    shards = (prepared.store.read(StoredFile(**file)) for file in counted.about["tokens"])
+    sentences = (s for shard in shards for s in TokenShard.from_bytes(shard).to_lists())
+    _prepare(job, sentences, prepared.rules)
+
+
+def _prepare(job: Job, sentences: Iterator[Sentence], rules: TextRules | None) -> None:
+    first = list(islice(filter(None, sentences), SENTENCES))
+    if not first:
+        raise UserError("No words were found at the start of the input. Check the input path.")
+    log.info("trial: one epoch on the first %s sentences", f"{len(first):,}")
+    data = TokenShard.from_lists(pa.array(first, pa.list_(pa.string()))).to_bytes()
+    writer = PartWriter(job.store, "segment", fingerprint(checksum(data)))
+    writer.write(TOKENS, data)
+    writer.count({"sentences kept": len(first), "tokens kept": sum(map(len, first))})
+    manifest = Manifest("segment", [writer.part], {"settings": job.settings.of_stages("segment")})
+    manifest.commit(job.store)
+    shards, rules_file = manifest.files(), store_rules(job.store, rules) if rules else None
+    encode(job, shards, rank(job, count(job, shards)), rules_file)
+
+
+def _read(
+    files: Sequence[SourceFile], settings: Settings, rules: TextRules | None
+) -> Iterator[Sentence]:
+    starts = accumulate((0 if file.skip else file.size for file in files), initial=0)
+    first_files = files[: len(list(takewhile(lambda start: start < PLANNED_BYTES, starts)))]
+    tokenizer, seen = Tokenizer(rules) if rules else None, set[str]()
+    for unit in plan_units(first_files, settings):
+        own = replace(settings, **unit.reading)
+        for piece in read_unit(unit, own):
+            match piece:
+                case Sequences():
+                    yield from piece.tokens.cast(pa.list_(pa.string())).to_pylist()
+                case Texts(texts=texts) if tokenizer and not own.pretokenized:
+                    if settings.dedup != "none":
+                        texts = [text for text in dict.fromkeys(texts) if text not in seen]
+                        seen.update(texts)
+                    yield from tokenizer.sentences("\n".join(texts))
+                case Texts(texts=lines):
+                    words = pc.utf8_split_whitespace(pa.array(lines, pa.string()))
+                    yield from TokenShard.from_lists(words).to_lists()

@@ -1,0 +1,1 @@
+"""Vector instructions for Numba's kernels, and the cache of compiled code."""

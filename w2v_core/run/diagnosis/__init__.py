@@ -1,0 +1,1 @@
+"""What went wrong in a run, and the setting to change."""

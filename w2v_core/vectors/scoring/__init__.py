@@ -1,0 +1,1 @@
+"""The benchmarks that `KeyedVectors` scores itself on: analogies and word pairs."""

@@ -1,0 +1,64 @@
+"""gensim's arguments, as our settings."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from w2v_core.config import Settings
+from w2v_core.errors import UserError
+
+if TYPE_CHECKING:
+    from w2v_core.word2vec.model import Word2Vec
+
+# Each is accepted with gensim's default, which is what we do, and refused with any other value.
+_FIXED: dict[str, tuple[Any, str]] = {
+    "max_vocab_size": (None, "counts are exact here; use max_final_vocab"),
+    "cbow_mean": (1, "CBOW always takes the mean of the context"),
+    "hashfxn": (hash, "vectors start from `seed` alone"),
+    "null_word": (0, "add a padding row with `wv.add_vector`"),
+    "sorted_vocab": (1, "words are always ranked by count"),
+    "batch_words": (10_000, "batches are sized to the corpus, and no sentence is cut short"),
+    "keep_raw_vocab": (False, "only the vocabulary's counts are kept"),
+    "word_count": (0, "use start_alpha to begin at a lower learning rate"),
+    "queue_factor": (2, "threads take their own batches, with no queue"),
+}
+_SAME_NAME = (
+    "vector_size", "window", "min_count", "negative", "epochs", "seed", "workers", "device",
+    "engine", "min_alpha",
+)  # fmt: skip
+
+
+def refuse_unsupported(**arguments: Any) -> None:
+    for name, value in arguments.items():
+        if name not in _FIXED:
+            raise TypeError(f"Word2Vec has no argument {name!r}. It takes those of gensim 4.")
+        if value != _FIXED[name][0]:
+            raise UserError(f"{name}={value!r} is not supported: {_FIXED[name][1]}.")
+
+
+def settings_of(model: "Word2Vec", tokens: int) -> Settings:
+    """Read afresh before each use, since programs assign to attributes such as `alpha`."""
+    if model.table not in ("blend", "input"):
+        raise UserError(f"vectors must be 'blend' or 'input', not {model.table!r}.")
+    sample = model.sample
+    if sample is not None and sample >= 1:  # to gensim, the count above which words are thinned
+        sample = min(sample * (3 + math.sqrt(5)) / 2 / max(tokens, 1), 1.0)
+    chosen = {name: getattr(model, name) for name in _SAME_NAME} | {
+        "model": "skipgram" if model.sg else "cbow",
+        "hs": bool(model.hs),
+        "fixed_window": not model.shrink_windows,
+        "max_vocab": model.max_final_vocab,
+        "ns_exponent": model.ns_exponent if model.negative != 0 else None,
+        "alpha": model.alpha,
+        "sample": sample,
+        "vectors": model.table,
+        "deterministic": bool(model.deterministic),
+    }
+    return Settings.of(
+        {
+            k: v.item() if isinstance(v, np.generic) else v
+            for k, v in chosen.items()
+            if v is not None
+        }
+    )
