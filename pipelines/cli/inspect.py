@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from itertools import islice
 
 from pipelines.stages.clean import DROPPED, TEXT
-from pipelines.stages.dedup.listing import removed
+from pipelines.stages.stored.count import stored_sentences
+from pipelines.stages.stored.removed import removed
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.defaults import fit_defaults
-from w2v_core.store.files import Store, StoredFile
+from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.run_folder import require_run_folder, require_settings, settings_for
 from w2v_core.store.tables import from_bytes
 from w2v_core.system.terminal import print_row
 from w2v_core.system.urls import masked
-from w2v_core.text.shards import TokenShard
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +39,7 @@ def _vocabulary(store: Store) -> Iterator[tuple[str, ...]]:
 
 
 def _sentences(store: Store) -> Iterator[tuple[str, ...]]:
-    for file in _committed(store, "count").about["tokens"]:
-        for sentence in TokenShard.from_bytes(store.read(StoredFile(**file))).to_lists():
-            yield (" ".join(sentence),)
+    return ((" ".join(sentence),) for sentence in stored_sentences(store))
 
 
 def _records(store: Store) -> Iterator[tuple[str, ...]]:

@@ -6,7 +6,7 @@ from pipelines.cli.flags import PREPARE, add_inputs, add_settings
 from pipelines.cli.request import requested
 from pipelines.readers import list_files, plan_units
 from pipelines.runners.choose import open_job
-from pipelines.stages.prepare import prepare
+from pipelines.stages.stored.prepare import prepare
 from pipelines.workflows.claiming import claimed
 from pipelines.workflows.steps import rebuilding_damage
 from w2v_core.config import names_of

@@ -7,7 +7,7 @@ from pipelines.cli.flags import add_inputs, add_settings
 from pipelines.cli.judging import Judging, add_judging_flags
 from pipelines.cli.request import requested
 from pipelines.readers import list_files, plan_units
-from pipelines.stages.prepare import prepare
+from pipelines.stages.stored.prepare import prepare
 from pipelines.workflows.claiming import claimed
 from pipelines.workflows.request import Request
 from pipelines.workflows.steps import emit_records, rebuilding_damage

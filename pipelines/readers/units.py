@@ -38,6 +38,12 @@ class Unit:
         """Its own settings, which go over those of the corpus."""
         return dict(self.parts[0].file.reading)
 
+    @property
+    def cost(self) -> int:
+        """About how many bytes of text it holds."""
+        is_range = len(self.parts) == 1 and self.parts[0].span
+        return limits.UNIT_BYTES if is_range else sum(_cost(part.file) for part in self.parts)
+
     def identity(self) -> list[Any]:
         """JSON values that change whenever the unit's content may have."""
         return [

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 
 from pipelines.runners.local import LocalRunner
 from pipelines.runners.unknown_flags import unknown_flag
-from pipelines.stages.stage import Job, Runner
+from pipelines.stages.stored.job import Job, Runner
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store

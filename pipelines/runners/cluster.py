@@ -1,29 +1,34 @@
-"""What Flink and Dataflow share: each stage is one batch job, and the driver waits for it."""
+"""What Flink and Dataflow share: the stages run as one batch job, and the driver waits for it."""
 
 import copy
 import logging
-import re
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions
+from apache_beam.options.pipeline_options import (
+    FlinkRunnerOptions,
+    GoogleCloudOptions,
+    PipelineOptions,
+)
 from apache_beam.runners.runner import PipelineResult, PipelineRunner, PipelineState
 
+from pipelines.runners.cluster_graph import add_stages
 from pipelines.runners.relay import Relay
 from pipelines.runners.signals import stop_postponed
-from pipelines.runners.transform import Stage
-from pipelines.stages.stage import Flow
+from pipelines.stages.stored.flow import Flow, Run
+from pipelines.stages.stored.job import Outcome
+from pipelines.stages.table import PREPARE_STAGES
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
 
 log = logging.getLogger(__name__)
 
+UNKNOWN_SLOTS = 256  # taken for a cluster that sizes itself
 CANCEL_SECONDS = 100  # a busy cluster is slow to start a job, and can cancel none before that
 
 
@@ -44,33 +49,40 @@ class ClusterRunner:
     cancel: Cancel
     submitted: Callable[[PipelineResult], None] = lambda _: None
 
-    def run(self, stage: str, flow: Flow) -> int:
-        job = None
+    @property
+    def slots(self) -> int:
+        return int(max(self.options.view_as(FlinkRunnerOptions).parallelism, 0) or UNKNOWN_SLOTS)
+
+    def build(self, run: Run, flows: Sequence[Flow], tasks: Sequence[Sequence[Any]]) -> Outcome:
+        """A worker lists the `tasks` again, which keeps them out of the job's graph."""
+        job, start, stages = None, time.perf_counter(), ", ".join(flow.name for flow in flows)
         try:
             with stop_postponed():  # or a job might start that we know nothing of
-                job = self._submit(stage, flow)
+                job = self._submit(run, flows)
             self.submitted(job.result)
-            log.info("%s: running as job %s", stage, job.name)
+            log.info("%s: running as job %s", stages, job.name)
             _wait(job)
         except KeyboardInterrupt:
             if job:
                 self._end(job)
             raise
-        return 0  # the cluster's own console shows the bytes shuffled
+        log.info("Job %s ended after %.0f s.", job.name, time.perf_counter() - start)
+        return Outcome(later_stages=len(flows) - 1)
 
-    def _submit(self, stage: str, flow: Flow) -> Submitted:
+    def _submit(self, run: Run, flows: Sequence[Flow]) -> Submitted:
         options = copy.deepcopy(self.options)
         naming = options.view_as(GoogleCloudOptions)  # where Beam keeps every runner's job name
-        naming.job_name = _job_name(naming.job_name or "w2v", stage)
-        relay = Relay(self.store)
+        command = "prepare" if flows[0].name in PREPARE_STAGES else "emit"
+        naming.job_name = f"{naming.job_name or 'w2v'}-{command}-{uuid.uuid4().hex[:6]}"
+        relay = Relay(self.store, stoppable=self.cancel is cancel_through_workers)
         try:
             pipeline = beam.Pipeline(self.runner, options)
-            pipeline | Stage(stage, flow, lambda call: beam.FlatMap(partial(relay.call, call)))
+            add_stages(pipeline, run, flows, relay)
             return Submitted(naming.job_name, pipeline.run(), relay)
         except UserError:
             raise
         except Exception as error:  # Beam, gRPC and Google's clients share no narrower class
-            raise UserError(f"Cannot submit the {stage} stage: {error}") from error
+            raise UserError(f"Cannot submit job {naming.job_name}: {error}") from error
 
     def _end(self, job: Submitted) -> None:
         log.warning("Cancelling job %s. Interrupt again to stop waiting for that.", job.name)
@@ -99,10 +111,6 @@ def cancel_through_workers(job: Submitted) -> bool:
     if state == PipelineState.DONE:  # FAILED may only mean that the job server has lost sight of it
         job.relay.clear()
     return bool(PipelineState.is_terminal(state))
-
-
-def _job_name(prefix: str, stage: str) -> str:
-    return f"{prefix}-{re.sub('[^a-z0-9]+', '-', stage)}-{uuid.uuid4().hex[:6]}"
 
 
 def _wait(job: Submitted) -> None:

@@ -52,7 +52,7 @@ def open_dataflow(
     def end_dry_run(result: Any) -> None:
         print(json.dumps(_describe(result.job) | {"requirements": requirements}, indent=1))
         log.info("Dry run: the first job was built, and nothing was submitted.")
-        raise ExitedError(0)  # later stages are built from this one's output
+        raise ExitedError(0)  # records are planned from this job's output
 
     submitted = end_dry_run if is_dry else lambda _: None
     with stops_raised(), quiet_beam(), shipped_package(options, requirements):
@@ -82,7 +82,9 @@ def _beam_runner() -> Any:
 
 
 def _describe(job: Any) -> dict[str, Any]:
-    (environment,) = job.proto_pipeline.components.environments.values()
+    components = job.proto_pipeline.components
+    (environment,) = components.environments.values()
+    root = components.transforms[job.proto_pipeline.root_transform_ids[0]]
     roles = (file.role_payload for file in environment.dependencies)
     return {
         "name": job.proto.name,
@@ -90,5 +92,6 @@ def _describe(job: Any) -> dict[str, Any]:
         "region": job.google_cloud_options.region,
         "image": model.DockerPayload.FromString(environment.payload).container_image,
         "staged": [model.ArtifactStagingToRolePayload.FromString(r).staged_name for r in roles],
+        "steps": [components.transforms[step].unique_name for step in root.subtransforms],
         "graph bytes": job.proto_pipeline.ByteSize(),
     }

@@ -5,8 +5,8 @@ worker dies. So Beam runs in memory, and hands each element to a pool of process
 """
 
 import shutil
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor, as_completed
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,40 +16,49 @@ from typing import Any
 from tqdm import tqdm
 
 from pipelines.runners.pool import start_pool
-from pipelines.stages.stage import Flow
+from pipelines.runners.steps import StepCall, call_with_spill
+from pipelines.stages.stored.flow import Flow, Run
+from pipelines.stages.stored.job import Outcome
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
+from w2v_core.store.manifest import Part
 
 
 class LocalRunner:
     def __init__(self, workers: int, store: Store) -> None:
-        self._workers = workers
+        self.slots = workers
         # Beside the output if possible: the temporary folder is often small, or held in memory.
         self._scratch = Path(store.path(".shuffle")) if store.is_local else None
         self._pool: ProcessPoolExecutor | None = None
 
-    def run(self, stage: str, flow: Flow) -> int:
-        pool = self._pool = self._pool or start_pool(self._workers)
+    def build(self, run: Run, flows: Sequence[Flow], tasks: Sequence[Sequence[Any]]) -> Outcome:
+        """Builds the first stage alone: a job costs nothing here, and each is committed at once."""
+        pool = self._pool = self._pool or start_pool(self.slots)
         from pipelines.runners.direct import run_direct  # Beam loads while the workers do
 
-        def call_all(call: Callable[[Any], Any], elements: list[Any]) -> list[Any]:
-            futures: list[Future[Any]] = [pool.submit(call, element) for element in elements]
+        stage, parts = flows[0].name, list[Part]()
+
+        def call_all(call: StepCall, elements: list[Any]) -> list[Any]:
+            futures = {pool.submit(call_with_spill, call, scratch, each) for each in elements}
+            messages = []
             bar = tqdm(total=len(futures), desc=stage, unit="part", leave=False, disable=None)
             with bar:
                 for future in as_completed(futures):
-                    future.result()  # stops at the first failure
+                    sent, built = future.result()  # stops at the first failure
+                    messages += sent
+                    parts.extend(built)
                     bar.update()
-            return [future.result() for future in futures]
+            return messages
 
         with self._scratch_folder() as scratch:
             try:
-                run_direct(stage, flow, call_all, scratch)
+                run_direct(run, flows[0], tasks, call_all)
             except BrokenProcessPool:
                 raise UserError(
                     f"A worker died in the {stage} stage, perhaps for lack of memory. "
                     "Run the same command again to go on, with fewer --workers if it recurs."
                 ) from None
-            return sum(file.stat().st_size for file in Path(scratch).iterdir())
+            return Outcome(parts, sum(file.stat().st_size for file in Path(scratch).iterdir()))
 
     def close(self) -> None:
         """Ends the workers, which frees their memory for training."""

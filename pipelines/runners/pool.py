@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 def start_pool(workers: int) -> ProcessPoolExecutor:
     # A fork of the driver would inherit its threads' locks; a fork server has none.
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pipelines.stages.prepare", "numba"])
+    context.set_forkserver_preload(["pipelines.stages.stored.prepare", "numba"])
     pool = ProcessPoolExecutor(workers, context, initializer=_follow_driver)
     threading.Thread(target=pool.submit, args=(int,), daemon=True).start()
     return pool

@@ -4,8 +4,8 @@ A runner's own report is only text, and on Flink may name a later error that the
 """
 
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from w2v_core.errors import DamagedError, UserError
@@ -18,15 +18,20 @@ _KINDS = (DamagedError, UserError, OSError)  # what the command line reports, na
 class Relay:
     """One job's place for an error, and for a stop."""
 
-    def __init__(self, store: Store) -> None:
-        self._store, job = store, uuid.uuid4().hex
+    def __init__(self, store: Store, stoppable: bool = False) -> None:
+        """A `stoppable` job costs a request for every step, to look for the stop."""
+        self._store, self._stoppable, job = store, stoppable, uuid.uuid4().hex
         self._name, self._stop = f"manifests/error-{job}.json", f"manifests/stop-{job}.json"
 
-    def call(self, step: Callable[[Any], Any], element: Any) -> Any:
+    def is_stopped(self) -> bool:
+        """If one step skips its work, every later one sees the stop too, and so builds nothing."""
+        return self._stoppable and self._store.read_json(self._stop) is not None
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Leaves an error for the driver, and raises it all the same."""
         try:
-            if self._store.read_json(self._stop) is not None:
-                return []  # every later step will see the stop too, and so commit nothing
-            return step(element)
+            yield
         except _KINDS as error:
             kind = [isinstance(error, kind) for kind in _KINDS].index(True)
             arguments: list[Any] = [masked(str(error))]

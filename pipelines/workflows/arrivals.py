@@ -13,7 +13,7 @@ import psutil
 
 from pipelines.readers import SourceFile, Unit, list_files
 from pipelines.readers.units import Part
-from pipelines.stages.held import last_units
+from pipelines.stages.stored.held import last_units
 from w2v_core.store.files import Store
 
 log = logging.getLogger(__name__)

@@ -16,6 +16,7 @@ from w2v_core.store.run_folder import (
     is_run_folder,
     last_run,
     remember,
+    require_ours_or_empty,
     require_settings,
     write_marker,
 )
@@ -26,20 +27,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def claimed(store: Store) -> Iterator[None]:
     """Makes the folder ours, unless it holds other people's files, and keeps other commands out."""
-    if store.url.startswith(("ftp://", "http://", "https://")):
-        raise UserError(
-            f"{store.url} cannot be locked, so it can only be read. Give -o a folder on a disk or "
-            "an object store."
-        )
-    if not is_run_folder(store):
-        if store.fs.isfile(store.root):
-            raise UserError(f"{store.url} is a file. Give -o a new or empty folder.")
-        names = (name for name in store.sizes() if not name.startswith((MARKER, ".")))
-        if foreign := next(names, None):
-            raise UserError(
-                f"{store.url} holds files that w2v did not write, such as {foreign}. "
-                "Give -o a new or empty folder."
-            )
+    require_ours_or_empty(store)
     with locked(store):
         if not store.fs.exists(store.path(MARKER)):
             if is_run_folder(store):

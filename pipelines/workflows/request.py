@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pipelines.readers import SourceFile
 from pipelines.runners.choose import open_job
-from pipelines.stages.stage import Job
+from pipelines.stages.stored.job import Job
 from pipelines.workflows.recall import Recall, remember_files, shared_by
 from w2v_core.config import Settings
 from w2v_core.store.files import Store

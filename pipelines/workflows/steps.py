@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
-from pipelines.stages.stage import Job
+from pipelines.stages.stored.job import Job
 from pipelines.stages.table import MANIFESTS
 from w2v_core.config import Settings
 from w2v_core.errors import DamagedError
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def emit_records(job: Job) -> None:
-    from pipelines.stages.emit import emit  # loads Numba, which most commands can do without
+    from pipelines.stages.stored.emit import emit  # loads Numba, which most commands can do without
 
     prepared = PreparedCorpus(job.store)
     prepared.require_prepared_with(job.settings)

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from pipelines.readers import Sequences, SourceFile, Texts, plan_units, read_unit
 from pipelines.stages.clean import TOKENS
-from pipelines.stages.count import count, rank
-from pipelines.stages.encode import encode
-from pipelines.stages.segment import read_rules, store_rules
-from pipelines.stages.stage import Job
+from pipelines.stages.segment import read_rules
+from pipelines.stages.stored.count import stored_sentences
+from pipelines.stages.stored.job import Job
+from pipelines.stages.stored.prepare import vocabulary_flows
+from pipelines.stages.stored.segment import store_rules
 from pipelines.workflows.claiming import claimed
 from pipelines.workflows.request import Request
 from pipelines.workflows.steps import emit_records, rebuilding_damage
@@ -24,7 +25,7 @@ from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.room import records_if_they_fit
 from w2v_core.run.launch import Trainers, carry_out
 from w2v_core.run.plan import Plan
-from w2v_core.store.files import Store, StoredFile, checksum, fingerprint
+from w2v_core.store.files import Store, checksum, fingerprint
 from w2v_core.store.manifest import Manifest, PartWriter
 from w2v_core.text.rules import TextRules
 from w2v_core.text.shards import TokenShard
@@ -81,12 +82,7 @@ def prepare_from_input(files: Sequence[SourceFile], job: Job) -> None:
 
 def prepare_from_corpus(prepared: PreparedCorpus, job: Job) -> None:
     prepared.require_prepared_with(job.settings)
-    counted = Manifest.load(prepared.store, "count")
-    if counted is None:
-        raise UserError(f"{prepared.store.url} has lost its word counts. Run `w2v prepare` again.")
-    shards = (prepared.store.read(StoredFile(**file)) for file in counted.about["tokens"])
-    sentences = (s for shard in shards for s in TokenShard.from_bytes(shard).to_lists())
-    _prepare(job, sentences, prepared.rules)
+    _prepare(job, stored_sentences(prepared.store), prepared.rules)
 
 
 def _prepare(job: Job, sentences: Iterator[Sentence], rules: TextRules | None) -> None:
@@ -100,8 +96,7 @@ def _prepare(job: Job, sentences: Iterator[Sentence], rules: TextRules | None) -
     writer.count({"sentences kept": len(first), "tokens kept": sum(map(len, first))})
     manifest = Manifest("segment", [writer.part], {"settings": job.settings.of_stages("segment")})
     manifest.commit(job.store)
-    shards, rules_file = manifest.files(), store_rules(job.store, rules) if rules else None
-    encode(job, shards, rank(job, count(job, shards)), rules_file)
+    job.complete(*vocabulary_flows(["segment"], store_rules(job.store, rules) if rules else None))
 
 
 def _read(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from pipelines.readers import plan_units
-from pipelines.stages.held import last_units
-from pipelines.stages.prepare import prepare
+from pipelines.stages.stored.held import last_units
+from pipelines.stages.stored.prepare import prepare
 from pipelines.workflows.arrivals import regrouped
 from pipelines.workflows.request import Request
 from w2v_core.errors import HELD_BACK, ExitedError, UserError

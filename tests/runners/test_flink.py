@@ -83,9 +83,9 @@ def test_prepare_equals_local_and_uses_both_task_managers(
     assert contents(tmp_path, PREPARED) == contents(local, PREPARED)
     assert f"{TERM}\t" in w2v("inspect", tmp_path, "vocab").stdout
     assert contents(tmp_path, ["dedup"])["dedup"][1]["dropped: exact copy"] == UNITS - 1
-    assert [job["state"] for job in cluster.jobs("whole-")] == ["FINISHED"] * len(PREPARED)
+    assert [job["state"] for job in cluster.jobs("whole-")] == ["FINISHED"]
     assert not any(map(cluster.failures, cluster.jobs("whole-")))
-    subtasks = cluster.subtasks(*cluster.jobs("whole-clean"), "Step 0")
+    subtasks = cluster.subtasks(*cluster.jobs("whole-prepare"), "Read and clean")
     shares = {task["taskmanager-id"]: task["metrics"]["read-records"] for task in subtasks}
     assert shares == dict.fromkeys(cluster.task_managers, UNITS // 2)
     assert addresses

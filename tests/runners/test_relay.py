@@ -9,13 +9,10 @@ from w2v_core.store.files import Store
 
 
 def relayed(error, folder):
-    def fail(_):
-        raise error
-
     relay = Relay(Store(folder))
     on_worker = pickle.loads(pickle.dumps(relay))
-    with pytest.raises(type(error)):
-        on_worker.call(fail, None)
+    with pytest.raises(type(error)), on_worker.reporting():
+        raise error
     return relay.take()
 
 
@@ -39,7 +36,7 @@ def test_a_bug_is_not_taken_for_a_mistake(tmp_path):
 
 
 def test_a_stop_reaches_the_workers_of_its_own_job_alone(tmp_path):
-    stopped, other = Relay(Store(tmp_path)), Relay(Store(tmp_path))
+    stopped, other = (Relay(Store(tmp_path), stoppable=True) for _ in range(2))
     on_worker = pickle.loads(pickle.dumps(stopped))
     stopped.stop_workers()
-    assert (on_worker.call(list, "ab"), other.call(list, "ab")) == ([], ["a", "b"])
+    assert (on_worker.is_stopped(), other.is_stopped()) == (True, False)

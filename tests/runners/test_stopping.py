@@ -10,7 +10,7 @@ from apache_beam.runners.runner import PipelineRunner, PipelineState
 
 from pipelines.runners import dataflow
 from pipelines.runners.choose import open_job
-from pipelines.stages.stage import Flow
+from pipelines.stages.stored.flow import map_flow, map_plan
 from tests.signals import heeded
 from w2v_core.config import Settings
 from w2v_core.errors import ExitedError
@@ -54,7 +54,7 @@ def test_a_signal_cancels_the_dataflow_job(stop, moment, tmp_path, monkeypatch):
             pytest.raises((KeyboardInterrupt, ExitedError)) as ended,
             open_job(Store(tmp_path), settings, flags) as job,
         ):
-            job.runner.run("clean", Flow([1], [print]))
+            job.complete(map_flow("clean", lambda _: map_plan(["a key"], [1]), print))
         assert signal.getsignal(stop) is signal.default_int_handler
     assert service.state == PipelineState.CANCELLING
     assert getattr(ended.value, "status", 130) == 128 + stop

@@ -45,7 +45,7 @@ def test_users_spread_over_files_and_partitions_on_any_number_of_workers(tmp_pat
 
     for workers in (1, 2):
         w2v("prepare", tmp_path / "in", "-o", tmp_path / f"{workers}", *FLAGS, "--workers", workers)
-    assert len(list(tmp_path.glob("1/segment/*"))) == 2
+    assert len(list(tmp_path.glob("1/sessions/*"))) == 2
     found = sentences(tmp_path / "1")
     assert sorted(found) == expected
     assert sentences(tmp_path / "2") == found

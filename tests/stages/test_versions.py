@@ -2,8 +2,7 @@ import logging
 
 import pytest
 
-from pipelines.stages import stage as running
-from pipelines.stages import versions
+from pipelines.stages.stored import versions
 from tests.readers.reading import PROSE
 from tests.stages.preparing import prepare, view
 from w2v_core.errors import UserError
@@ -21,26 +20,22 @@ def test_new_behaviour_comes_with_a_new_revision(tmp_path):
     """If the output has changed, raise that stage's revision, and record both anew."""
     output = fingerprint(view(prepare(tmp_path, SAMPLE), "sentences"))
     revisions = [versions.STAGES[stage].revision for stage in ("clean", "dedup", "segment")]
-    assert (revisions, output) == ([2, 2, 2], "39baad83cb6770baf1b1cab2")
+    assert (revisions, output) == ([3, 2, 2], "39baad83cb6770baf1b1cab2")
 
 
 @pytest.mark.parametrize(("upgraded", "stage"), [("rjieba", "segment"), ("revision", "clean")])
-def test_an_upgrade_has_its_stage_run_again(
-    tmp_path, monkeypatch, caplog, request, upgraded, stage
-):
+def test_an_upgrade_has_its_stage_run_again(tmp_path, monkeypatch, caplog, upgraded, stage):
     prepare(tmp_path, SAMPLE)
     installed = versions.version
     monkeypatch.setattr(versions, "version", lambda n: "99" if n == upgraded else installed(n))
     if upgraded == "revision":
         monkeypatch.setitem(versions.STAGES, stage, versions.STAGES[stage]._replace(revision=99))
-    versions._version.cache_clear()
-    request.addfinalizer(versions._version.cache_clear)
     with caplog.at_level(logging.INFO, "pipelines"):
         prepare(tmp_path, {})
     assert [message.split()[0] for message in caplog.messages if " s): " in message] == [stage]
 
 
 def test_a_worker_with_another_segmenter_than_the_drivers_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(running, "essentials", lambda: "rjieba 99")  # in this process alone
+    monkeypatch.setattr(versions, "_essentials", lambda: "rjieba 99")  # in this process alone
     with pytest.raises(UserError, match=r"worker has .*rjieba \d.* the driver has rjieba 99"):
         prepare(tmp_path, SAMPLE)

@@ -1,7 +1,7 @@
 """A corpus that is ready to train on: word counts, and id shards that load on demand."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,7 +37,9 @@ class PreparedCorpus:
         self.shards = manifest.files()
         self.sources: list[str] = manifest.about["sources"]  # outlive a change of vocabulary
         self.vocabulary_file = StoredFile(**manifest.about["vocabulary"])
-        self.fingerprint = fingerprint([f.checksum for f in (self.vocabulary_file, *self.shards)])
+        self.fingerprint = corpus_fingerprint(
+            self.vocabulary_file.checksum, (f.checksum for f in self.shards)
+        )
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -50,9 +52,7 @@ class PreparedCorpus:
         return load_rules(self.store, StoredFile(**file)) if file else None
 
     def load_shard(self, index: int) -> Sentences:
-        shard = Sentences.from_bytes(self.store.read(self.shards[index]))
-        shard.check(len(self.vocabulary), f"{self.store.url}/{self.shards[index].name}")
-        return shard
+        return load_ids(self.store, self.shards[index], len(self.vocabulary))
 
     def corpus(self) -> Corpus:
         tokens = [part.counters["tokens kept"] for part in self.manifest.parts]
@@ -66,6 +66,17 @@ class PreparedCorpus:
                     f"{self.store.url} was prepared with {flag(name)} {used!r}, not {wanted!r}. "
                     "Run `w2v prepare` or `w2v run` with the setting that you want."
                 )
+
+
+def corpus_fingerprint(vocabulary: str, shards: Iterable[str]) -> str:
+    """Takes the checksums of those files."""
+    return fingerprint([vocabulary, *shards])
+
+
+def load_ids(store: Store, file: StoredFile, vocabulary_size: int) -> Sentences:
+    shard = Sentences.from_bytes(store.read(file))
+    shard.check(vocabulary_size, f"{store.url}/{file.name}")
+    return shard
 
 
 def load_rules(store: Store, file: StoredFile) -> TextRules:

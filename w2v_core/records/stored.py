@@ -2,8 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -34,12 +35,15 @@ SCHEMA = pa.schema(
 
 def record_keys(prepared: PreparedCorpus, settings: Settings) -> dict[tuple[int, int], str]:
     """The key of each (epoch, shard). More epochs reuse the files of the earlier ones."""
-    draw = fingerprint(prepared.fingerprint, sampling_settings(settings))
-    return {
-        (epoch, shard): f"epoch{epoch:03}-shard{shard:05}-{draw}"
-        for epoch in range(settings.epochs)
-        for shard in range(len(prepared.shards))
-    }
+    key = record_key(prepared.fingerprint, settings)
+    draws = product(range(settings.epochs), range(len(prepared.shards)))
+    return {draw: key(*draw) for draw in draws}
+
+
+def record_key(corpus: str, settings: Settings) -> Callable[[int, int], str]:
+    """Gives the key of an epoch and a shard, in the corpus that has this fingerprint."""
+    draw = fingerprint(corpus, sampling_settings(settings))
+    return lambda epoch, shard: f"epoch{epoch:03}-shard{shard:05}-{draw}"
 
 
 def to_parquet(batches: Iterable[Records]) -> memoryview:

@@ -12,7 +12,7 @@ from w2v_core.errors import UserError
 from w2v_core.records.vocabulary import Vocabulary
 from w2v_core.store.arrays import Npy, from_npy
 from w2v_core.store.files import Store
-from w2v_core.store.manifest import Manifest, PartWriter
+from w2v_core.store.manifest import About, Manifest, PartWriter
 from w2v_core.text.rules import TextRules
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.table import UNKNOWN_KEY
@@ -57,7 +57,7 @@ class Trained:
         writer.write("rules.json", json.dumps(self.rules and self.rules.to_json()).encode())
         writer.part.files = dict(sorted(writer.part.files.items()))  # whichever finished first
         writer.count({"tokens read": round(self.history["tokens"])})
-        about = {"settings": self.settings, "history": self.history, "sources": self.sources}
+        about: About = {"settings": self.settings, "history": self.history, "sources": self.sources}
         Manifest("train", [writer.part], about).commit(store)
 
     @classmethod
@@ -77,7 +77,9 @@ class Trained:
             inputs,
             outputs,
             rules and TextRules.from_json(rules),
-            **manifest.about,
+            manifest.about["settings"],
+            manifest.about["history"],
+            manifest.about["sources"],
         )
 
     def keyed_vectors(self, settings: Settings) -> KeyedVectors:

@@ -1,14 +1,15 @@
 """A folder whose files appear whole or not at all, and are checked whenever they are read."""
 
+import glob
 import json
 import os
 import posixpath
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import fsspec
 import xxhash
@@ -36,7 +37,13 @@ def fingerprint(*values: Any) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(values, sort_keys=True).encode())[:24]
 
 
-@dataclass(frozen=True)
+class FileJson(TypedDict):
+    name: str
+    size: int
+    checksum: str
+
+
+@dataclass(frozen=True, slots=True)
 class StoredFile:
     name: str  # relative to the store
     size: int
@@ -50,11 +57,14 @@ class StoredFile:
             digest.update(piece)
         return cls(name, size, digest.hexdigest())
 
+    def to_json(self) -> FileJson:
+        return {"name": self.name, "size": self.size, "checksum": self.checksum}
 
-def sealed(body: dict[str, Any]) -> bytes:
+
+def sealed(body: dict[str, Any], indent: int | None = 1) -> bytes:
     """A JSON document that carries the format version and its own checksum."""
     document = {**body, "format": FORMAT_VERSION}
-    return json.dumps(document | {"checksum": fingerprint(document)}, indent=1).encode()
+    return json.dumps(document | {"checksum": fingerprint(document)}, indent=indent).encode()
 
 
 def unsealed(data: bytes, url: str) -> dict[str, Any]:
@@ -141,7 +151,8 @@ class Store:
         """The size of every file under `folder`, by name."""
         self.fs.invalidate_cache()
         found = self.fs.find(self.path(folder), detail=True)
-        return {posixpath.relpath(path, self.root): info["size"] for path, info in found.items()}
+        root = self.root.rstrip("/") + "/"
+        return {path.removeprefix(root): info["size"] for path, info in found.items()}
 
     def sync(self) -> None:
         """Makes every file outlast a power cut, as if it had been written `durable`."""
@@ -158,7 +169,17 @@ class Store:
             confirm_leases(self.fs, self.path(names[0]))
         self.for_each(remove_one, names)
 
+    def remove_unused(self, names: Collection[str]) -> None:
+        """Like `remove`, a thousand to a request on S3, which then reports no file that stays."""
+        paths = [self.path(name) for name in names]
+        if not (paths and self.fs.async_impl) or any(map(glob.has_magic, paths)):
+            self.remove(*names)  # `rm` would take a folder named `v[1]` for a pattern
+            return
+        confirm_leases(self.fs, paths[0])
+        with suppress(FileNotFoundError):
+            self.fs.rm(paths)
+
     def for_each(self, action: Callable[[str], None], names: Iterable[str]) -> None:
         """Overlaps the round trips, which are most of the time that a small object takes."""
-        with ThreadPoolExecutor(1 if self.is_local else 32) as pool:
-            list(pool.map(action, names))
+        with ThreadPoolExecutor(32) as pool:
+            list(map(action, names) if self.is_local else pool.map(action, names))

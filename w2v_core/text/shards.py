@@ -1,7 +1,8 @@
 """Sentences as flat arrays: the form in which the corpus passes from stage to stage."""
 
 from dataclasses import dataclass
-from typing import Self
+from itertools import pairwise
+from typing import Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,8 @@ import pyarrow.compute as pc
 from w2v_core.errors import DamagedError
 from w2v_core.store.files import Bytes
 from w2v_core.store.tables import from_bytes, to_bytes
+
+Token = TypeVar("Token")
 
 
 def check_ids(ids: np.ndarray, vocabulary_size: int, source: str) -> None:
@@ -48,6 +51,10 @@ class Sentences:
             or (np.diff(self.offsets) < 0).any()
         ):
             raise DamagedError(f"{source} is damaged: its lists overlap.")
+
+    def split(self, tokens: list[Token]) -> list[list[Token]]:
+        """Cuts a list that has an item for each id into sentences."""
+        return [tokens[start:stop] for start, stop in pairwise(self.offsets.tolist())]
 
     def to_arrow(self) -> pa.ListArray:
         return pa.ListArray.from_arrays(self.offsets.astype(np.int32), self.ids)
@@ -88,15 +95,16 @@ class TokenShard:
         return np.bincount(self.sentences.ids, minlength=len(self.words))
 
     def to_lists(self) -> list[list[str]]:
-        offsets = self.sentences.offsets.astype(np.int32)
-        tokens = self.words.take(self.sentences.ids)
-        lists: list[list[str]] = pa.ListArray.from_arrays(offsets, tokens).to_pylist()
-        return lists
+        words = self.words.to_numpy(zero_copy_only=False)  # one Python string for each word
+        return self.sentences.split(words[self.sentences.ids].tolist())
 
-    def to_bytes(self) -> memoryview:
+    def to_table(self) -> pa.Table:
         tokens = pa.DictionaryArray.from_arrays(self.sentences.ids, self.words)
         offsets = self.sentences.offsets.astype(np.int32)
-        return to_bytes(pa.table({"tokens": pa.ListArray.from_arrays(offsets, tokens)}))
+        return pa.table({"tokens": pa.ListArray.from_arrays(offsets, tokens)})
+
+    def to_bytes(self) -> memoryview:
+        return to_bytes(self.to_table())
 
     @classmethod
     def from_bytes(cls, data: Bytes) -> Self:

@@ -1,26 +1,30 @@
 """Pairs later text with earlier text that it may repeat, and fetches that text to compare it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.stages.dedup.shard import ANCHOR, PLACE, PLACE_BITS, SHORTEST_PASSAGE, TextShard
+from pipelines.stages.dedup.shard import (
+    ANCHOR,
+    PLACE,
+    PLACE_BITS,
+    SHORTEST_PASSAGE,
+    LoadShard,
+    TextShard,
+)
 from pipelines.stages.dedup.signatures import Kind
-from pipelines.stages.stage import Routed, route
-from w2v_core.store.files import Store, StoredFile
-from w2v_core.store.tables import from_bytes
+from pipelines.stages.routing import Routed, route
 
 MAX_DIFFERING_BITS = 16  # between the sketches of near copies; minhash.py derives it
 
 
-def send_signatures(
-    store: Store, partitions: int, shards: Sequence[tuple[int, StoredFile]]
-) -> Routed:
+def send_signatures(signed: Iterable[tuple[int, pa.Table]], partitions: int) -> Routed:
+    """Routes the signatures of some shards, given with their numbers, by bucket."""
     tables = []
-    for number, file in shards:
-        rows = from_bytes(store.read(file))
+    for number, rows in signed:
         salt = np.uint64(number + 1) * rows["local"].to_numpy()
         address = rows["place"].to_numpy() + np.int64(number << PLACE_BITS)
         columns = {"bucket": rows["bucket"].to_numpy() + salt, "address": address}
@@ -29,8 +33,11 @@ def send_signatures(
     return route(rows, (rows["bucket"].to_numpy() % partitions).astype(np.uint16))
 
 
-def pair_up(_partition: int, rows: pa.Table) -> Routed:
-    """Sends each pair to its original's shard, and tells a copy's own shard that it is one."""
+def pair_up(rows: pa.Table, bundle_size: int) -> Routed:
+    """Sends each pair to its original's shard, and tells a copy's own shard that it is one.
+
+    From here on rows are routed by bundle: `bundle_size` shards that follow each other.
+    """
     rows = _sharing_a_bucket(rows).sort_by([("bucket", "ascending"), ("address", "ascending")])
     bucket, address, check, paragraph, kind = (column.to_numpy() for column in rows.columns)
     opens = np.ones(len(rows), bool)
@@ -49,8 +56,11 @@ def pair_up(_partition: int, rows: pa.Table) -> Routed:
     pairs = pairs.group_by(pairs.column_names, use_threads=False).aggregate([])  # bands agree
     copies, originals = (pairs[name].to_numpy() >> PLACE_BITS for name in ("copy", "original"))
     is_notice = (pairs["kind"].to_numpy() != Kind.PASSAGE) & (copies != originals)
-    sent = pa.concat_tables([pairs, pairs.filter(is_notice)])
-    return route(sent, np.append(originals, copies[is_notice]))
+    sent, shards = (
+        pa.concat_tables([pairs, pairs.filter(is_notice)]),
+        np.append(originals, copies[is_notice]),
+    )
+    return route(sent.append_column("shard", [shards]), shards // bundle_size)
 
 
 def _sharing_a_bucket(rows: pa.Table) -> pa.Table:
@@ -60,15 +70,22 @@ def _sharing_a_bucket(rows: pa.Table) -> pa.Table:
     return rows.filter(pc.is_in(rows["bucket"], shared))
 
 
-def send_originals(
-    store: Store, texts: Sequence[StoredFile], number: int, pairs: pa.Table
-) -> Routed:
-    """Sends the text of shard `number` to the shards that may repeat it.
+def send_originals(pairs: pa.Table, load: LoadShard, bundle_size: int) -> Routed:
+    """Sends the text of a bundle's shards to the bundles that may repeat it."""
+    messages = defaultdict(list)
+    for number, its_pairs in route(pairs.drop_columns("shard"), pairs["shard"].to_numpy()):
+        for bundle, rows in _originals(load(number), number, its_pairs, bundle_size):
+            messages[bundle].append(rows)
+    return ((bundle, pa.concat_tables(tables)) for bundle, tables in messages.items())
+
+
+def _originals(shard: TextShard, number: int, pairs: pa.Table, bundle_size: int) -> Routed:
+    """What shard `number` has to send.
 
     In each row, `text` is to be compared with what starts at the address `copy`. `source` is its
     paragraph, as a shard's number and then a row's. `stays` says that this is itself no copy.
     """
-    shard, is_passage = TextShard(store, texts[number]), pairs["kind"].to_numpy() == Kind.PASSAGE
+    is_passage = pairs["kind"].to_numpy() == Kind.PASSAGE
     is_ours = pairs["original"].to_numpy() >> PLACE_BITS == number
     paragraphs = pairs.filter(is_ours & ~is_passage)
     paragraphs = paragraphs.group_by(pairs.column_names, use_threads=False).aggregate([])
@@ -80,7 +97,7 @@ def send_originals(
     source = (number << PLACE_BITS) + shard.rows_at(original & PLACE)
     stays = ~np.isin(original, pairs["copy"].to_numpy()[~is_passage])
     wanted = wanted.append_column("source", [source]).append_column("stays", [stays])
-    for to, rows in route(wanted, wanted["copy"].to_numpy() >> PLACE_BITS):
+    for to, rows in route(wanted, (wanted["copy"].to_numpy() >> PLACE_BITS) // bundle_size):
         spans = zip(rows["start"].to_pylist(), rows["stop"].to_pylist(), strict=True)
         sent = pa.array([shard.data[start:stop] for start, stop in spans], pa.binary())
         rows = rows.drop_columns(["original", "start", "stop"])

@@ -1,10 +1,10 @@
 """A shard of paragraphs as one run of bytes, and how places and passages are measured."""
 
-import numpy as np
-import pyarrow.compute as pc
+from collections.abc import Callable
 
-from w2v_core.store.files import Store, StoredFile
-from w2v_core.store.tables import from_bytes
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 # About 20 words of English or of Chinese. Shorter repeats are the ordinary phrases of a language.
 SHORTEST_PASSAGE = 120  # bytes
@@ -14,12 +14,14 @@ ANCHOR = 48  # bytes; rare enough that two texts seldom share one by chance
 PLACE_BITS = 32
 PLACE = (1 << PLACE_BITS) - 1
 
+LoadShard = Callable[[int], "TextShard"]  # by its number
+
 
 class TextShard:
     """Paragraph `i` is `data[offsets[i]:offsets[i + 1]]`, in UTF-8 and with a closing newline."""
 
-    def __init__(self, store: Store, file: StoredFile) -> None:
-        self.paragraphs = from_bytes(store.read(file))["text"].combine_chunks()
+    def __init__(self, table: pa.Table) -> None:
+        self.paragraphs = table["text"].combine_chunks()
         _, offsets, data = pc.binary_join_element_wise(self.paragraphs, "", "\n").buffers()
         self.offsets = np.frombuffer(offsets, np.int32, len(self.paragraphs) + 1).astype(np.int64)
         self.data: bytes = data[: self.offsets[-1]].to_pybytes()

@@ -7,9 +7,6 @@ import pyarrow as pa
 import xxhash
 
 from pipelines.stages.dedup.shard import TextShard
-from w2v_core.store.files import StoredFile
-from w2v_core.store.manifest import PartWriter
-from w2v_core.store.tables import to_bytes
 
 
 class Kind(IntEnum):
@@ -18,9 +15,7 @@ class Kind(IntEnum):
     PASSAGE = 2  # the bucket is an anchor
 
 
-def sign(near: bool, writer: PartWriter, file: StoredFile) -> None:
-    """Stores a shard's rows, so that an update signs only the new text."""
-    shard = TextShard(writer.store, file)
+def sign(shard: TextShard, near: bool) -> tuple[pa.Table, dict[str, int]]:
     texts = shard.paragraphs.to_pylist()
     digests = b"".join(xxhash.xxh3_128_digest(text.encode()) for text in texts)
     buckets, checks = np.frombuffer(digests, np.uint64).reshape(-1, 2).T
@@ -40,8 +35,7 @@ def sign(near: bool, writer: PartWriter, file: StoredFile) -> None:
         owners = identities[shard.rows_at(places)]
         rows = _rows(Kind.PASSAGE, anchors, np.zeros_like(anchors), places, owners)
         tables += _with_local_repeats(rows)
-    writer.write("arrow", to_bytes(pa.concat_tables(tables)))
-    writer.count({"paragraphs read": len(texts)})
+    return pa.concat_tables(tables), {"paragraphs read": len(texts)}
 
 
 def _rows(

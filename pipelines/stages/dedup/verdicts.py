@@ -1,31 +1,38 @@
 """Decides what goes from one shard, given the earlier text that it may repeat."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from pipelines.stages.dedup.cuts import cuts_in
 from pipelines.stages.dedup.repeats import Repeats
-from pipelines.stages.dedup.shard import PLACE, PLACE_BITS, TextShard
+from pipelines.stages.dedup.shard import PLACE, PLACE_BITS, LoadShard, TextShard
 from pipelines.stages.dedup.signatures import Kind
-from w2v_core.store.files import StoredFile
-from w2v_core.store.manifest import PartWriter
-from w2v_core.store.tables import to_bytes
+from pipelines.stages.routing import route
 
-# A part says which rows of its shard to drop and which bytes to cut from others. What each of
-# them repeats is kept apart: that changes whenever a file is added in front, and should not make
-# the shard be segmented again.
+# A shard's verdicts say which rows to drop and which bytes to cut from others. What each of them
+# repeats is kept apart: that changes whenever a file is added in front, and should not make the
+# shard be segmented again. Each table is named by the suffix of its file.
 ROWS, ORIGINALS = "rows.arrow", "originals.arrow"
 CUTS, CUT_ORIGINALS = "cuts.arrow", "sources.arrow"
 
 
-def write_verdicts(texts: Sequence[StoredFile], writer: PartWriter, pairs: pa.Table | None) -> None:
-    if pairs is None:
-        return
-    shard = TextShard(writer.store, texts[pairs["copy"][0].as_py() >> PLACE_BITS])
+class Verdicts(NamedTuple):
+    tables: dict[str, pa.Table]
+    counters: dict[str, int]
+
+
+def decide(pairs: pa.Table | None, load: LoadShard) -> dict[int, Verdicts]:
+    """By number, the verdicts on those shards of a bundle that were sent any earlier text."""
+    by_shard = route(pairs, pairs["copy"].to_numpy() >> PLACE_BITS) if pairs else ()
+    return {number: _verdicts(load(number), its_pairs) for number, its_pairs in by_shard}
+
+
+def _verdicts(shard: TextShard, pairs: pa.Table) -> Verdicts:
     pairs = pairs.set_column(1, "copy", [pairs["copy"].to_numpy() & PLACE])
     pairs = pairs.sort_by([(name, "ascending") for name in ("distance", "source", "copy")])
     kinds = pairs["kind"].to_numpy()
@@ -45,23 +52,23 @@ def write_verdicts(texts: Sequence[StoredFile], writer: PartWriter, pairs: pa.Ta
         else:
             cuts += [(row, *span, original) for span in spans]
 
+    tables = {}
     if dropped := dict(sorted((exact_copies | near_copies).items())):
         is_exact = [row in exact_copies for row in dropped]
-        _write(writer, ROWS, row=list(dropped))
-        _write(writer, ORIGINALS, original=list(dropped.values()), exact=is_exact)
+        tables[ROWS] = pa.table({"row": list(dropped)})
+        tables[ORIGINALS] = pa.table({"original": list(dropped.values()), "exact": is_exact})
     if cuts:
         rows, starts, stops, originals = zip(*cuts, strict=True)
-        _write(writer, CUTS, row=rows, start=starts, stop=stops)
-        _write(writer, CUT_ORIGINALS, original=originals)
-    counts = {"exact copy": exact_copies, "near copy": near_copies, "repeated passage": cuts}
-    writer.count({reason: len(found) for reason, found in counts.items()}, "dropped: ")
+        tables[CUTS] = pa.table({"row": rows, "start": starts, "stop": stops})
+        tables[CUT_ORIGINALS] = pa.table({"original": originals})
+    found = {"exact copy": exact_copies, "near copy": near_copies, "repeated passage": cuts}
+    return Verdicts(tables, {f"dropped: {reason}": len(each) for reason, each in found.items()})
 
 
-def without_repeats(
-    paragraphs: pa.ChunkedArray, dropped: pa.Table | None, cuts: pa.Table | None
-) -> list[str]:
+def without_repeats(paragraphs: pa.ChunkedArray, verdicts: Mapping[str, pa.Table]) -> list[str]:
     """Carries out a shard's verdicts. A cut leaves a newline, which no window reaches across."""
     kept: list[str] = paragraphs.to_pylist()
+    dropped, cuts = verdicts.get(ROWS), verdicts.get(CUTS)
     for row in dropped["row"].to_pylist() if dropped else ():
         kept[row] = ""
     for row, its_cuts in groupby(cuts.to_pylist() if cuts else (), itemgetter("row")):
@@ -70,7 +77,3 @@ def without_repeats(
             text[cut["start"] : cut["stop"]] = b"\n"
         kept[row] = text.decode()
     return kept
-
-
-def _write(writer: PartWriter, suffix: str, **columns: Sequence[int]) -> None:
-    writer.write(suffix, to_bytes(pa.table(columns)))

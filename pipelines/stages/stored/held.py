@@ -14,11 +14,10 @@ import pyarrow as pa
 from pipelines.readers import Note, SourceFile, Unit, read_unit
 from pipelines.readers.pieces import Piece
 from pipelines.readers.units import Part
-from pipelines.stages.versions import versioned
 from w2v_core.config import Settings
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store import manifest
-from w2v_core.store.files import Store
+from w2v_core.store.files import Store, sealed
 from w2v_core.store.tables import from_bytes
 
 UNITS = "manifests/units.json"
@@ -26,7 +25,7 @@ ENDS = "ends.json"  # for each file of the unit, the rows so far of each kind of
 
 
 @dataclass(frozen=True)
-class Share:
+class StoredRows:
     """One file's rows in a stored part."""
 
     part: manifest.Part
@@ -43,7 +42,7 @@ class Share:
 
 
 def remember_units(store: Store, units: Sequence[Unit]) -> None:
-    store.write_json(UNITS, {"units": [unit.identity() for unit in units]})
+    store.write(UNITS, sealed({"units": [unit.identity() for unit in units]}, indent=None))
 
 
 def last_units(store: Store) -> list[Unit]:
@@ -62,9 +61,9 @@ def write_ends(writer: manifest.PartWriter, unit: Unit, ends: Sequence[Mapping[s
         writer.write(ENDS, json.dumps(ends).encode())
 
 
-def stored_shares(
-    store: Store, units: Sequence[Unit], key_of: Callable[[Unit], str]
-) -> dict[str, Share]:
+def stored_rows(
+    store: Store, units: Sequence[Unit], keys_of: Callable[[Sequence[Unit]], list[str]]
+) -> dict[str, StoredRows]:
     """By URL, the held files that were last cleaned among others, in the way that is wanted now."""
     held = {part.file.url: part.file for unit in units for part in unit.parts if part.file.held}
     if not held:
@@ -74,10 +73,10 @@ def stored_shares(
         for index, part in enumerate(old.parts):
             if file := held.get(part.file.url):
                 parts = (replace(p, file=replace(p.file, reading=file.reading)) for p in old.parts)
-                places[file.url] = versioned("clean", key_of(Unit(tuple(parts)))), index
+                places[file.url] = keys_of([Unit(tuple(parts))])[0], index
     stored = manifest.finished_parts(store, "clean", (key for key, _ in places.values()))
     return {
-        url: Share(stored[key], index)
+        url: StoredRows(stored[key], index)
         for url, (key, index) in places.items()
         if key in stored and ENDS in stored[key].files
     }

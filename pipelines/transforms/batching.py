@@ -1,0 +1,65 @@
+"""Lets a transform show single elements to its users, while it works on batches."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar
+
+import apache_beam as beam
+from apache_beam.utils.windowed_value import WindowedValue
+
+from w2v_core.errors import UserError
+
+
+class Batched(beam.DoFn):
+    """Gathers the elements of a bundle and a window. Outputs keep their element's timestamp.
+
+    Beam's own `process_batch` would make a batch for each timestamp, so of single elements in a
+    stream, and the runner that plays a `TestStream` does not have it.
+    """
+
+    title: ClassVar[str]  # of the transform
+    takes: ClassVar[type | tuple[type, ...]]
+    remedy: ClassVar[str]  # for an element of another type
+    batch_length: ClassVar[int]  # the sum of `length` over a batch
+
+    def convert(self, batch: list[Any]) -> Iterable[tuple[int, Any]]:
+        """The outputs, each with the index of the element that it comes from."""
+        raise NotImplementedError
+
+    def length(self, element: Any) -> int:
+        return len(element) + 1
+
+    def start_bundle(self) -> None:
+        self._held: dict[Any, list[tuple[Any, Any, Any]]] = defaultdict(list)  # by window
+        self._length = 0
+
+    def process(
+        self,
+        element: Any,
+        timestamp: Any = beam.DoFn.TimestampParam,
+        window: Any = beam.DoFn.WindowParam,
+        pane: Any = beam.DoFn.PaneInfoParam,
+    ) -> Any:
+        if not isinstance(element, self.takes):  # Beam checks only the types that are declared
+            raise UserError(f"{self.title} cannot take {element!r:.80}. {self.remedy}")
+        self._held[window].append((element, timestamp, pane))
+        self._length += self.length(element)
+        return self.finish_bundle() if self._length >= self.batch_length else None
+
+    def finish_bundle(self) -> Iterator[WindowedValue]:
+        held = self._held
+        self.start_bundle()
+        for window, rows in held.items():
+            batch, timestamps, panes = map(list, zip(*rows, strict=True))
+            for index, output in self.convert(batch):
+                yield WindowedValue(output, timestamps[index], (window,), panes[index])
+
+
+class OfTexts(Batched):
+    takes, batch_length = str, 2 << 20
+    remedy = "Give it strings: map each record to its text first."
+
+
+class OfSentences(Batched):
+    takes, batch_length = (list, tuple), 1 << 20
+    remedy = "Give it a list for each sentence, as `Segment` and `Encode` make them."
