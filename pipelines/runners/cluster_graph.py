@@ -5,12 +5,13 @@ never commit, which takes the folder's lock. Each stage leaves one receipt for a
 from which the next one is planned, and which the driver commits after the job.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import apache_beam as beam
 from apache_beam.pvalue import TaggedOutput
+from apache_beam.typehints.typehints import normalize
 
 from pipelines.runners.graph import PARTS, Keyed, apply_steps
 from pipelines.runners.relay import Relay
@@ -29,7 +30,7 @@ def add_stages(pipeline: beam.Pipeline, run: Run, flows: Sequence[Flow], relay: 
 class StoredStage(beam.PTransform):
     """Takes one element, the receipts of the stages before it, and adds its own to them.
 
-    That element and all the stage's parts have the key 0, at which they meet.
+    The plan's outline and all the stage's parts have the key 0, at which they meet.
     """
 
     def __init__(self, run: Run, flow: Flow, relay: Relay) -> None:
@@ -40,19 +41,21 @@ class StoredStage(beam.PTransform):
         run, flow, relay = self._run, self._flow, self._relay
         tags = [f"step{index}" for index in range(len(flow.steps))]
         planning = beam.FlatMap(_plan, run, flow, relay, tags)
-        planned = receipts | "Plan" >> planning.with_outputs(*tags)
+        planned = receipts | "Plan" >> planning.with_output_types(Keyed).with_outputs(
+            *tags, main="outline"
+        )
         first, *later = (_typed(planned[tag]) for tag in tags)
         tasks = [first | "Distribute" >> beam.Reshuffle(), *later]
         outputs = apply_steps(run, flow, tasks, lambda call: _Call(call, flow.stage.title, relay))
         parts = [_typed(each[PARTS]) for each in outputs] | "Parts" >> beam.Flatten()
-        gathered = (receipts, parts) | "Gather" >> beam.CoGroupByKey()
-        finishing = beam.FlatMap(_write_receipt, run, flow, relay).with_output_types(Keyed)
+        gathered = (planned.outline, parts) | "Gather" >> beam.CoGroupByKey()
+        finishing = beam.FlatMap(_write_receipt, run, flow.name, relay).with_output_types(Keyed)
         return gathered | "Write receipt" >> finishing
 
 
 def _typed(tagged: beam.PCollection[Any]) -> beam.PCollection[Keyed]:
     """Beam gives a transform's type to its main output alone, and a shuffle needs its key's."""
-    tagged.element_type = beam.typehints.normalize(Keyed)
+    tagged.element_type = normalize(Keyed)
     return tagged
 
 
@@ -62,6 +65,7 @@ def _plan(receipts: Any, run: Run, flow: Flow, relay: Relay, tags: list[str]) ->
     with relay.reporting():
         run.code.require_installed()
         plan = flow.plan(replace(run, receipts=receipts[1]))
+        yield 0, (receipts[1], plan.keys, plan.about)
         if missing := set(plan.keys) - finished_parts(run.store, flow.name, plan.keys).keys():
             for tag, tasks in zip(tags, plan.tasks(missing), strict=True):
                 yield from (TaggedOutput(tag, task) for task in enumerate(tasks))
@@ -80,16 +84,14 @@ class _Call(beam.DoFn):
                     count(self._title, output.counters)
                     yield TaggedOutput(PARTS, (0, output))
                 else:
-                    count(self._title, {"bytes shuffled": len(output[1])})
+                    count(self._title, {"messages shuffled": 1, "bytes shuffled": len(output[1])})
                     yield output
 
 
-def _write_receipt(gathered: Any, run: Run, flow: Flow, relay: Relay) -> Iterable[Any]:
+def _write_receipt(gathered: Any, run: Run, stage: str, relay: Relay) -> Iterator[Any]:
     if relay.is_stopped():
         return
-    _, ((earlier,), built) = gathered
+    _, ([(receipts, keys, about)], built) = gathered
     with relay.reporting():
-        run = replace(run, receipts=earlier)
-        plan = flow.plan(run)
-        manifest = flow.manifest(run, plan, finished_parts(run.store, flow.name, plan.keys, built))
-        yield 0, earlier | {flow.name: manifest.write_receipt(run.store)}
+        manifest = run.assemble(stage, keys, about, finished_parts(run.store, stage, keys, built))
+        yield 0, receipts | {stage: manifest.write_receipt(run.store)}

@@ -8,6 +8,9 @@ import pyarrow as pa
 
 from w2v_core.records.counts import word_hash
 
+FEWEST_BUNDLES = 64  # to keep workers busy
+LARGEST_BUNDLE = 64  # shards, which have to fit in a worker's memory
+
 Shard = TypeVar("Shard")
 Routed = Iterator[tuple[int, pa.Table]]  # rows, with the partition that they go to
 
@@ -18,11 +21,8 @@ def partitions_for(shards: int) -> int:
 
 
 def bundle_size(shards: int) -> int:
-    """How many shards send or receive as one, since every sender has a message for every receiver.
-
-    Up to 64, which fit in a worker's memory, while leaving 64 bundles to keep workers busy.
-    """
-    return min(max(shards // 64, 1), 64)
+    """How many shards send or receive as one: every sender has a message for every receiver."""
+    return min(max(shards // FEWEST_BUNDLES, 1), LARGEST_BUNDLE)
 
 
 def bundles(shards: Sequence[Shard]) -> list[Sequence[Shard]]:

@@ -114,7 +114,8 @@ class PartWriter:
         self.part.counters.update({name: int(n) for name, n in counters.items()})
 
     def finish(self) -> Part:
-        self.store.write_json(_part_receipt(self.stage, self.part.key), self.part.to_json())
+        receipt = sealed(self.part.to_json(), indent=None)
+        self.store.write(_part_receipt(self.stage, self.part.key), receipt)
         return self.part
 
 

@@ -55,6 +55,18 @@ class Run:
         (key,) = self.keys(stage, [[file.checksum for file in inputs]])
         return [f"{partition:05}-{key}" for partition in range(count)]
 
+    def assemble(
+        self, stage: str, keys: Sequence[str], about: About | None, parts: Mapping[str, Part]
+    ) -> Manifest:
+        """The manifest of a stage that has ended, from the `keys` and `about` of its plan."""
+        if lost := set(keys) - parts.keys():
+            raise UserError(
+                f"The {stage} stage ended without {len(lost)} of its parts in {self.store.url}. "
+                "Check that all workers can write to that same folder, and run again."
+            )
+        settings: About = {"settings": self.settings.stored(STAGES[stage].settings)}
+        return Manifest(stage, [parts[key] for key in keys], settings | (about or {}))
+
 
 class Step(NamedTuple):
     """A first step is called with the run and a task. A shuffle precedes every later one, which
@@ -79,15 +91,6 @@ class Flow(NamedTuple):
     @property
     def stage(self) -> Stage:
         return STAGES[self.name]
-
-    def manifest(self, run: Run, plan: Plan, parts: Mapping[str, Part]) -> Manifest:
-        if lost := set(plan.keys) - parts.keys():
-            raise UserError(
-                f"The {self.name} stage ended without {len(lost)} of its parts in {run.store.url}. "
-                "Check that all workers can write to that same folder, and run again."
-            )
-        about: About = {"settings": run.settings.stored(self.stage.settings)}
-        return Manifest(self.name, [parts[key] for key in plan.keys], about | (plan.about or {}))
 
 
 Build = Callable[[Run, PartWriter, Any], None]

@@ -51,7 +51,7 @@ class Job:
                 known = [*parts.values(), *outcome.parts]
                 parts = finished_parts(self.store, flow.name, plan.keys, known)
                 built_until = index + 1 + outcome.later_stages
-            manifest = flow.manifest(run, plan, parts)
+            manifest = run.assemble(flow.name, plan.keys, plan.about, parts)
             manifest.commit(self.store)
             if outcome and not outcome.later_stages:
                 summary = _summary(manifest, outcome.bytes_shuffled)

@@ -1,4 +1,4 @@
-"""Large inputs in small: one file that cannot be split, and hundreds of work units."""
+"""A large file that cannot be split."""
 
 import gzip
 import json
