@@ -12,6 +12,7 @@ from w2v_core.records.sampling import keep_probabilities, kept_share, noise_prob
 from w2v_core.records.vocabulary import Vocabulary
 from w2v_core.run.diagnosis.function_words import FUNCTION_WORDS
 from w2v_core.run.trained import word_vectors
+from w2v_core.store.arrays import read_first_rows
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import Manifest
 from w2v_core.vectors.search import top_k
@@ -87,10 +88,7 @@ def _first_rows(store: Store, table: StoredFile, count: int) -> np.ndarray:
     """Not checksummed: reading whole tables would take five times as long as all the rest."""
     try:
         with store.fs.open(store.path(table.name), "rb") as file:
-            np.lib.format.read_magic(file)
-            (rows, size), _, dtype = np.lib.format.read_array_header_1_0(file)
-            data = file.read(min(rows, count) * size * dtype.itemsize)
-        return np.frombuffer(data, dtype).reshape(min(rows, count), size)
+            return read_first_rows(file, count, table.name)
     except (FileNotFoundError, ValueError) as error:
         raise DamagedError(f"{store.url}/{table.name} is missing or damaged.") from error
 
