@@ -9,7 +9,8 @@ from w2v_core.config import Settings
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.files import Store
 from w2v_core.text.rules import TextRules
-from w2v_core.vectors.model_folder import load_model, read_about, save_model
+from w2v_core.vectors.keyed_vectors import load_model
+from w2v_core.vectors.model_folder import read_about, save_model
 
 
 @pytest.mark.parametrize("scheme", ["", "memory://"])

@@ -16,6 +16,13 @@ from w2v_core.vectors import formats, sentences
 from w2v_core.vectors.compose import Composed, compose
 from w2v_core.vectors.formats import word2vec
 from w2v_core.vectors.formats.streams import Url, one_version
+from w2v_core.vectors.model_folder import (
+    check_free_for_model,
+    locate_model,
+    read_model,
+    read_unlocked,
+    save_model,
+)
 from w2v_core.vectors.neighbour_table import write_neighbour_table
 from w2v_core.vectors.similarity import SimilarityTable
 from w2v_core.vectors.table import Key
@@ -33,8 +40,6 @@ class KeyedVectors(SimilarityTable):
 
         A local model is always mapped, and changes never reach the file. "r" forbids them.
         """
-        from w2v_core.vectors.model_folder import load_model, locate_model, read_unlocked
-
         if mmap not in (None, "r", "c"):
             raise UserError(f"mmap={mmap!r} would write to checksummed files. Use 'r' or 'c'.")
         store = Store(fname)
@@ -48,8 +53,6 @@ class KeyedVectors(SimilarityTable):
 
     def save(self, fname: Url) -> None:
         """Writes a model folder named `fname`."""
-        from w2v_core.vectors.model_folder import check_free_for_model, save_model
-
         check_free_for_model(Store(fname))
         save_model(Store(fname), self, {})
 
@@ -153,3 +156,12 @@ class KeyedVectors(SimilarityTable):
 
         lexicon = Lexicon(self, restrict_vocab, case_insensitive)
         return gensim_result(lexicon, read_pairs(str(pairs), delimiter, encoding), dummy4unknown)
+
+
+def load_model(store: Store) -> KeyedVectors:
+    """Opens exactly this model folder, where `KeyedVectors.load` would look for one.
+
+    Args:
+        store: The folder that holds `model.json`.
+    """
+    return KeyedVectors.from_contents(*read_model(store))

@@ -1,7 +1,8 @@
 """The model folder: `vectors.npy`, `vocabulary.json`, and `model.json`, which commits them.
 
-A save replaces them in that order, and leaves drafts of the last two until it has. So a reader that
-finds a new matrix under the old manifest takes the rest from the drafts, even after a crash.
+A save writes all three under temporary names (drafts), then renames them in that order. A reader
+that finds the new matrix beside the old manifest reads the other two from their drafts, so the
+model is whole at every moment, even after a crash.
 """
 
 import mmap
@@ -18,7 +19,7 @@ from w2v_core.store.releases import POINTER, current_output
 from w2v_core.store.rereading import Result, stamp, undisturbed
 from w2v_core.text.rules import TextRules
 from w2v_core.vectors.formats import arrays
-from w2v_core.vectors.keyed_vectors import KeyedVectors
+from w2v_core.vectors.table import Contents, VectorTable
 
 MANIFEST, MATRIX, VOCABULARY = FILES = "model.json", "vectors.npy", "vocabulary.json"
 Manifest = dict[str, Any]
@@ -45,7 +46,7 @@ def check_free_for_model(store: Store) -> None:
         raise UserError(f"{store.url} exists, and is not a model folder. Choose another name.")
 
 
-def save_model(store: Store, vectors: KeyedVectors, about: dict[str, Any]) -> None:
+def save_model(store: Store, vectors: VectorTable, about: dict[str, Any]) -> None:
     """Writes the folder. `about` is any JSON, such as the settings and their fingerprint."""
     contents: dict[str, Content] = {
         MATRIX: Npy(vectors.vectors),
@@ -54,9 +55,9 @@ def save_model(store: Store, vectors: KeyedVectors, about: dict[str, Any]) -> No
     files = [asdict(StoredFile.of(name, data)) for name, data in contents.items()]
     rules = vectors.rules.to_json() if vectors.rules else None
     contents[MANIFEST] = sealed({"files": files, "rules": rules, "about": about})
-    _remove_drafts(
-        store, MATRIX
-    )  # left by a kill. The others may be all that describes the matrix.
+    # A killed save leaves drafts. Those of the vocabulary and the manifest may be the only ones
+    # that match the current matrix, so they stay until this save is complete.
+    _remove_drafts(store, MATRIX)
     store.write_all(contents, durable=True)
     _remove_drafts(store, VOCABULARY, MANIFEST)
 
@@ -65,8 +66,8 @@ def is_half_saved(store: Store) -> bool:
     return bool(drafts_of(store.fs, store.path(MANIFEST)))
 
 
-def load_model(store: Store) -> KeyedVectors:
-    """Opens the folder. Local vectors are mapped copy-on-write, so processes share them."""
+def read_model(store: Store) -> tuple[Contents, TextRules | None]:
+    """Reads the folder. Local vectors are mapped copy-on-write, so processes share them."""
     saved = _read(store)
     if saved is None:
         raise UserError(
@@ -77,7 +78,7 @@ def load_model(store: Store) -> KeyedVectors:
     matrix = arrays.decode_matrix(contents[MATRIX], f"{store.url}/{MATRIX}")
     table = arrays.decode_vocabulary(contents[VOCABULARY], f"{store.url}/{VOCABULARY}", matrix)
     rules = TextRules.from_json(manifest["rules"]) if manifest["rules"] else None
-    return KeyedVectors.from_contents(table, rules)
+    return table, rules
 
 
 def read_about(store: Store) -> dict[str, Any] | None:
@@ -93,13 +94,13 @@ def _read(store: Store) -> tuple[Manifest, dict[str, Bytes]] | None:
     try:
         return manifest, _verified(store, manifest, {})
     except DamagedError as error:
-        if midway := _read_midway(store):
-            return midway
+        if half_saved := _read_half_saved(store):
+            return half_saved
         remedy = "Restore a copy, run `w2v export` again, or leave a release with `w2v rollback`."
         raise DamagedError(f"{error} {remedy}") from None
 
 
-def _read_midway(store: Store) -> tuple[Manifest, dict[str, Bytes]] | None:
+def _read_half_saved(store: Store) -> tuple[Manifest, dict[str, Bytes]] | None:
     """The model of a save that has replaced the matrix, but not yet the manifest."""
     for draft in drafts_of(store.fs, store.path(MANIFEST)):
         with suppress(DamagedError, FileNotFoundError):

@@ -1,15 +1,13 @@
 """gensim's arguments, as our settings."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
-
-if TYPE_CHECKING:
-    from w2v_core.word2vec.model import Word2Vec
 
 # Each is accepted with gensim's default, which is what we do, and refused with any other value.
 _FIXED: dict[str, tuple[Any, str]] = {
@@ -25,7 +23,7 @@ _FIXED: dict[str, tuple[Any, str]] = {
 }
 _SAME_NAME = (
     "vector_size", "window", "min_count", "negative", "epochs", "seed", "workers", "device",
-    "engine", "min_alpha",
+    "engine", "alpha", "min_alpha",
 )  # fmt: skip
 
 
@@ -37,23 +35,25 @@ def refuse_unsupported(**arguments: Any) -> None:
             raise UserError(f"{name}={value!r} is not supported: {_FIXED[name][1]}.")
 
 
-def settings_of(model: "Word2Vec", tokens: int) -> Settings:
-    """Read afresh before each use, since programs assign to attributes such as `alpha`."""
-    if model.table not in ("blend", "input"):
-        raise UserError(f"vectors must be 'blend' or 'input', not {model.table!r}.")
-    sample = model.sample
-    if sample is not None and sample >= 1:  # to gensim, the count above which words are thinned
+def settings_of(attributes: Mapping[str, Any], tokens: int) -> Settings:
+    """The settings that a model's `attributes` stand for, on a corpus of `tokens` tokens.
+
+    They are read again before each use, since programs assign to attributes such as `alpha`.
+    """
+    table, sample = attributes["table"], attributes["sample"]
+    if table not in ("blend", "input"):
+        raise UserError(f"vectors must be 'blend' or 'input', not {table!r}.")
+    if sample is not None and sample >= 1:  # gensim takes it for the count where subsampling starts
         sample = min(sample * (3 + math.sqrt(5)) / 2 / max(tokens, 1), 1.0)
-    chosen = {name: getattr(model, name) for name in _SAME_NAME} | {
-        "model": "skipgram" if model.sg else "cbow",
-        "hs": bool(model.hs),
-        "fixed_window": not model.shrink_windows,
-        "max_vocab": model.max_final_vocab,
-        "ns_exponent": model.ns_exponent if model.negative != 0 else None,
-        "alpha": model.alpha,
+    chosen = {name: attributes[name] for name in _SAME_NAME} | {
+        "model": "skipgram" if attributes["sg"] else "cbow",
+        "hs": bool(attributes["hs"]),
+        "fixed_window": not attributes["shrink_windows"],
+        "max_vocab": attributes["max_final_vocab"],
+        "ns_exponent": attributes["ns_exponent"] if attributes["negative"] != 0 else None,
         "sample": sample,
-        "vectors": model.table,
-        "deterministic": bool(model.deterministic),
+        "vectors": table,
+        "deterministic": bool(attributes["deterministic"]),
     }
     return Settings.of(
         {

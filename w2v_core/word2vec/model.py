@@ -68,7 +68,7 @@ class Word2Vec:
         self.table = vectors or ("input" if hs else "blend")
         self.corpus_count = self.corpus_total_words = self.train_count = 0
         self.running_training_loss = self.total_train_time = 0.0
-        settings_of(self, 1)  # a mistake should show before the corpus is read
+        settings_of(vars(self), 1)  # a mistake should show before the corpus is read
 
         self.wv = KeyedVectors(vector_size)
         self.syn1neg = self.syn1 = np.zeros((0, vector_size), np.float32)
@@ -117,7 +117,7 @@ class Word2Vec:
         new = [keys.plain(w) for w, n in ranked if w not in known and self._admits(w, n, trim_rule)]
         if self.max_final_vocab:
             del new[max(self.max_final_vocab - len(known), 0) :]
-        require_trainable(len(known) + len(new), len(word_freq), settings_of(self, 1))
+        require_trainable(len(known) + len(new), len(word_freq), settings_of(vars(self), 1))
         if not update:
             self.wv, self.syn1neg = KeyedVectors(self.vector_size), self.syn1neg[:0]
             self.centre = np.zeros_like(self.centre)
@@ -227,7 +227,7 @@ class Word2Vec:
         return np.zeros(0, np.int64) if self.wv.counts is None else self.wv.counts
 
     def _settings(self) -> Settings:
-        return fit_defaults(settings_of(self, int(self._counts().sum())), self._counts())
+        return fit_defaults(settings_of(vars(self), int(self._counts().sum())), self._counts())
 
     def _inputs(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Derived from `wv` each time, so that a program's changes to `wv.vectors` take effect."""
