@@ -27,9 +27,9 @@ from w2v_core.store.run_folder import is_run_folder, require_run_folder
 from w2v_core.system.terminal import print_row
 from w2v_core.system.urls import public
 from w2v_core.vectors.formats.streams import replacing
-from w2v_core.vectors.keyed_vectors import KeyedVectors
+from w2v_core.vectors.keyed_vectors import KeyedVectors, load_model
 from w2v_core.vectors.missing import why_missing
-from w2v_core.vectors.model_folder import load_model, locate_model, read_unlocked
+from w2v_core.vectors.model_folder import locate_model, read_unlocked
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from w2v_core.store.files import Store
 from w2v_core.store.lock import locked
 from w2v_core.store.releases import release, rolled_back
 from w2v_core.store.run_folder import require_run_folder
-from w2v_core.vectors.model_folder import load_model
+from w2v_core.vectors.keyed_vectors import load_model
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

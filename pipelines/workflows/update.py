@@ -22,7 +22,8 @@ from w2v_core.store.files import Store, fingerprint
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.releases import NOTES, Pointer, begin_releases, publish, release
 from w2v_core.store.run_folder import settings_for
-from w2v_core.vectors.model_folder import MANIFEST, MATRIX, VOCABULARY, load_model
+from w2v_core.vectors.keyed_vectors import load_model
+from w2v_core.vectors.model_folder import MANIFEST, MATRIX, VOCABULARY
 
 log = logging.getLogger(__name__)
 

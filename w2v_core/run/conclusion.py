@@ -14,7 +14,8 @@ from w2v_core.run.experiments import STABILITY, Experiment, ExperimentLog
 from w2v_core.run.plan import Plan
 from w2v_core.store.files import Store, fingerprint
 from w2v_core.store.manifest import Manifest
-from w2v_core.vectors.model_folder import load_model, locate_model, read_about
+from w2v_core.vectors.keyed_vectors import load_model
+from w2v_core.vectors.model_folder import locate_model, read_about
 from w2v_core.vectors.scoring.score import Score
 
 log = logging.getLogger(__name__)
