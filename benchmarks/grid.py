@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.contest import HEADER, command_line, python
+from benchmarks.comparison import HEADER, command_line, python
 from benchmarks.harness import W2V, Data, Text, flags, print_table, timed
 
-TARGET = 5
-TREE = {"hs": True, "negative": 0, "ns_exponent": None}
+HIERARCHICAL_SOFTMAX = {"hs": True, "negative": 0, "ns_exponent": None}
 MODELS: dict[str, dict[str, Any]] = {
     "Skip-gram": {},
     "CBOW": {"model": "cbow"},
-    "Skip-gram, `--hs`": TREE,
-    "CBOW, `--hs`": TREE | {"model": "cbow"},
+    "Skip-gram, `--hs`": HIERARCHICAL_SOFTMAX,
+    "CBOW, `--hs`": HIERARCHICAL_SOFTMAX | {"model": "cbow"},
 }
 SETTINGS: dict[str, dict[str, Any]] = {
     "Size 50": {"vector_size": 50},
@@ -37,8 +36,8 @@ def run_sizes(data: Data) -> None:
 def _small(data: Data) -> Iterator[list[Any]]:
     text = data.text("en", 10)
     for name, changes in (MODELS | SETTINGS).items():
-        yield command_line(data, name, text, TARGET, **changes)
-    yield python(data, "`Word2Vec(lists)`", text, TARGET)
+        yield command_line(data, name, text, **changes)
+    yield python(data, "`Word2Vec(lists)`", text)
 
     tokens = np.array(text.sentences.read_text("utf-8").split(), object)
     words, ids, counts = np.unique(tokens, return_inverse=True, return_counts=True)
@@ -54,16 +53,16 @@ def _small(data: Data) -> Iterator[list[Any]]:
     ]
     for name, stream, length, changes in corpora:
         lines = (" ".join(stream[at : at + length]) + "\n" for at in range(0, len(stream), length))
-        yield command_line(data, name, _made_of(data, name, lines, changes), TARGET, **changes)
+        yield command_line(data, name, _made_of(data, name, lines, changes), **changes)
 
 
 def _sizes(data: Data) -> Iterator[list[Any]]:
-    yield command_line(data, "1 MB, Skip-gram", data.text("en", 100), None)
+    yield command_line(data, "1 MB, Skip-gram", data.text("en", 100))
     for name, changes in MODELS.items():
-        yield command_line(data, f"100 MB, {name}", data.text("en"), TARGET, **changes)
+        yield command_line(data, f"100 MB, {name}", data.text("en"), **changes)
     copies = [data.text("en").sentences.read_text("utf-8")] * 10
     text = _made_of(data, "large", copies, {})
-    yield command_line(data, "That text ten times, Skip-gram, one epoch", text, TARGET, epochs=1)
+    yield command_line(data, "That text ten times, Skip-gram, one epoch", text, epochs=1)
 
 
 def _made_of(data: Data, name: str, lines: Iterable[str], changes: dict[str, Any]) -> Text:

@@ -147,9 +147,8 @@ def _kind(file: Path) -> str:
     return "classify" if lines[-1].count("\t") == 1 else "pairs"
 
 
-def ratio(theirs: float, ours: float, target: float | None = None) -> str:
-    verdict = f" ({'met' if theirs / ours >= target else 'missed'}: {target:g}×)" if target else ""
-    return f"{theirs / ours:.1f}×{verdict}"
+def ratio(theirs: float, ours: float) -> str:
+    return f"{theirs / ours:.1f}×"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -21,7 +21,7 @@ def _rows(data: Data) -> Iterator[list[Any]]:
     lines = [line for file in sorted(data.raw("zh").iterdir()) for line in file.open("rb")]
     inputs = {
         "the Chinese corpus": data.raw("zh"),
-        f"{TIMES} times as much, distinct, in one file (targets 11×, 3 GB)": _distinct(data, lines),
+        f"{TIMES} times as much, distinct, in one file": _distinct(data, lines),
         f"the corpus in {TINY_FILES:,} files": _tiny(data, lines),
     }
     first = 0.0
@@ -39,15 +39,15 @@ def _rows(data: Data) -> Iterator[list[Any]]:
 
 
 def _distinct(data: Data, lines: list[bytes]) -> Path:
-    """Deals the corpus's clauses into new paragraphs, which are real words but no copies."""
+    """Shuffles the corpus's clauses into new paragraphs, which are real words but no copies."""
     comma, path = "，".encode(), data.work / "large.txt"
     clauses = np.array([clause for line in lines for clause in line.strip().split(comma)], object)
     ends = np.cumsum([line.count(comma) + 1 for line in lines]).tolist()
     with path.open("wb") as file:
         for seed in range(TIMES):
-            dealt = np.random.default_rng(seed).permutation(clauses).tolist()
+            shuffled = np.random.default_rng(seed).permutation(clauses).tolist()
             file.writelines(
-                comma.join(dealt[a:b]) + b"\n" for a, b in zip([0, *ends], ends, strict=False)
+                comma.join(shuffled[a:b]) + b"\n" for a, b in zip([0, *ends], ends, strict=False)
             )
     return path
 

@@ -15,6 +15,7 @@ import gensim
 import numpy as np
 from gensim.test.utils import datapath
 
+from benchmarks.harness import ratio
 from w2v_core.vectors.formats import write_vectors
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.scoring.files import Question, read_analogies
@@ -28,7 +29,6 @@ class Row(NamedTuple):
     work: str
     gensim_seconds: float
     our_seconds: float
-    target: int
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -56,7 +56,7 @@ def loading(scale: float) -> Row:
         theirs, their_time = timed(lambda: gensim.models.KeyedVectors.load_word2vec_format(path))
         ours, our_time = timed(lambda: KeyedVectors.load_word2vec_format(path))
     assert ours.index_to_key == theirs.index_to_key and np.allclose(ours.vectors, theirs.vectors)
-    return Row(f"Loading a text file of {count:,} × {SIZE}", their_time, our_time, 5)
+    return Row(f"Loading a text file of {count:,} × {SIZE}", their_time, our_time)
 
 
 def neighbours(scale: float) -> Row:
@@ -67,7 +67,7 @@ def neighbours(scale: float) -> Row:
     ours, our_time = timed(lambda: vectors.most_similar_batch(words))
     differ = [dict(a).keys() != dict(b).keys() for a, b in zip(ours, theirs, strict=True)]
     assert np.mean(differ) <= TIES
-    return Row(f"Top 10 for {len(words):,} words among {len(vectors):,}", their_time, our_time, 10)
+    return Row(f"Top 10 for {len(words):,} words among {len(vectors):,}", their_time, our_time)
 
 
 def planted_vectors(count: int, sections: list[tuple[str, list[Question]]]) -> KeyedVectors:
@@ -93,18 +93,17 @@ def analogies() -> Row:
     ours, our_time = timed(lambda: vectors.evaluate_word_analogies(path))
     assert abs(ours[0] - theirs[0]) <= TIES
     work = f"Google's analogies among {len(vectors):,} words, {ours[0]:.0%} solved"
-    return Row(work, their_time, our_time, 10)
+    return Row(work, their_time, our_time)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks the first two rows")
     scale = parser.parse_args().scale
-    print("| Work | gensim | w2v | Ratio | Target |\n|---|---|---|---|---|")
+    print("| Work | gensim | w2v | Ratio |\n|---|---|---|---|")
     for measure in (partial(loading, scale), partial(neighbours, scale), analogies):
-        work, theirs, ours, target = measure()
-        cells = f"{work} | {theirs:.2f} s | {ours:.2f} s | {theirs / ours:.1f}× | {target}×"
-        print(f"| {cells} |", flush=True)
+        work, theirs, ours = measure()
+        print(f"| {work} | {theirs:.2f} s | {ours:.2f} s | {ratio(theirs, ours)} |", flush=True)
 
 
 if __name__ == "__main__":

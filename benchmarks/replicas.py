@@ -8,7 +8,7 @@ from benchmarks.harness import BASELINE, THREADS, Data, flags, print_table, trai
 
 
 def speed(data: Data) -> None:
-    print_table(["English Skip-gram", "Training, s", "Speed", "Target", "Quality"], _speeds(data))
+    print_table(["English Skip-gram", "Training, s", "Speed", "Quality"], _speeds(data))
 
 
 def quality(data: Data) -> None:
@@ -17,18 +17,18 @@ def quality(data: Data) -> None:
 
 def _speeds(data: Data) -> Iterator[list[Any]]:
     seconds: dict[str, float] = {}
-    cases: list[tuple[str, dict[str, Any], str, str]] = [
-        ("one thread", {"workers": 1}, "one thread", ""),
-        ("two ranks of one thread", {"workers": 1, "nproc": 2}, "one thread", "1.7"),
-        (f"{THREADS} threads", {}, "one thread", ""),
-        ("`--deterministic`", {"deterministic": True}, f"{THREADS} threads", "0.7"),
-        ("a checkpoint every 2 s", {"checkpoint_every": 2}, f"{THREADS} threads", "0.97"),
+    cases: list[tuple[str, dict[str, Any], str]] = [
+        ("one thread", {"workers": 1}, "one thread"),
+        ("two ranks of one thread", {"workers": 1, "nproc": 2}, "one thread"),
+        (f"{THREADS} threads", {}, "one thread"),
+        ("`--deterministic`", {"deterministic": True}, f"{THREADS} threads"),
+        ("a checkpoint every 2 s", {"checkpoint_every": 2}, f"{THREADS} threads"),
     ]
-    for name, changes, beside, target in cases:
+    for name, changes, beside in cases:
         _, folder = data.train(data.prepared("en"), *flags(BASELINE | changes))
         seconds[name] = training_history(folder)["seconds"]
         relative = f"{seconds[beside] / seconds[name]:.2f} of {beside}"
-        yield [name, seconds[name], relative, target, data.quality("en", folder)]
+        yield [name, seconds[name], relative, data.quality("en", folder)]
 
 
 def _qualities(data: Data) -> Iterator[list[Any]]:

@@ -48,7 +48,7 @@ def compare(path: Path) -> None:
     """jieba gets each line in its own case, and neither side drops anything."""
     clean = Cleaner(Settings(fold_case=False))
     tokenizer = Tokenizer(TextRules(Settings(drop_symbols=False, drop_numbers=False)))
-    total, missed = 0, Counter[str]()
+    total, differing = 0, Counter[str]()
     examples: dict[str, Counter[str]] = defaultdict(Counter)
     for line in map(clean, path.read_text("utf-8").splitlines()[:LINES]):
         theirs = [token.lower() for token in jieba.lcut(line) if token.strip()]
@@ -57,10 +57,12 @@ def compare(path: Path) -> None:
         for a, b in differences(ours, theirs):
             if words := words_in(b):
                 kind = next(k for k, pattern in CLASSES.items() if re.search(pattern, "".join(a)))
-                missed[kind] += words
+                differing[kind] += words
                 examples[kind][f"{' '.join(b)} → {' '.join(a)}"] += 1
-    print(f"{path.name}: {1 - missed.total() / total:.2%} of jieba's {total:,} words are ours too")
-    for kind, words in missed.most_common():
+    print(
+        f"{path.name}: {1 - differing.total() / total:.2%} of jieba's {total:,} words are ours too"
+    )
+    for kind, words in differing.most_common():
         shown = "; ".join(example for example, _ in examples[kind].most_common(12))
         print(f"  {words / total:.3%} {kind}: {shown}")
 

@@ -12,15 +12,7 @@ COMPARED = (1, 5, 10)
 
 
 def run(data: Data) -> None:
-    header = [
-        "Update",
-        "Time, s",
-        "Full run, s",
-        "Share (target 30%)",
-        "Cosine",
-        "Quality",
-        "Full run's",
-    ]
+    header = ["Update", "Time, s", "Full run, s", "Share", "Cosine", "Quality", "Full run's"]
     print_table(header, _rows(data))
 
 

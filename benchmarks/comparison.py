@@ -22,9 +22,8 @@ model.wv.save(sys.argv[2])
 
 
 def command_line(
-    data: Data, name: str, text: Text, target: float | None, env: Mapping[str, str] = {},
-    **changes: Any,
-) -> list[Any]:  # fmt: skip
+    data: Data, name: str, text: Text, env: Mapping[str, str] = {}, **changes: Any
+) -> list[Any]:
     """The whole of `w2v train` beside gensim's `train`. Stored records are emitted beforehand."""
     records = changes.pop("records", "live")
     options = flags(BASELINE | changes | {"min_count": None})
@@ -38,15 +37,15 @@ def command_line(
     _, seconds, theirs = gensim_train(text.sentences, **changes)
     alone = ratio(seconds, training_history(folder)["seconds"])
     qualities = data.quality("en", theirs), data.quality("en", folder)
-    return [name, seconds, ours.seconds, ratio(seconds, ours.seconds, target), alone, *qualities]
+    return [name, seconds, ours.seconds, ratio(seconds, ours.seconds), alone, *qualities]
 
 
-def python(data: Data, name: str, text: Text, target: float) -> list[Any]:
+def python(data: Data, name: str, text: Text) -> list[Any]:
     """`Word2Vec(lists)` with its imports, beside gensim's `build_vocab` and `train`."""
     folder, program = data.fresh("python"), _PYTHON_CALL.format(settings=BASELINE)
     printed = timed(sys.executable, "-c", program, text.sentences, folder).stdout
     whole, alone = map(float, printed.split())
     counting, training, theirs = gensim_train(text.sentences)
-    speed_ups = ratio(counting + training, whole, target), ratio(training, alone)
+    speed_ups = ratio(counting + training, whole), ratio(training, alone)
     qualities = data.quality("en", theirs), data.quality("en", folder)
     return [name, counting + training, whole, *speed_ups, *qualities]
