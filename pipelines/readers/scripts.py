@@ -8,10 +8,10 @@ from pipelines.readers import limits
 from pipelines.readers.pieces import SetAside
 from w2v_core.config import Settings
 from w2v_core.text.hidden import OPENING, Tag, has_code, hidden_spans, is_markup
+from w2v_core.text.multiline import strip_from_record, strip_spans
 
 SCRIPT = "script, style or comment"
 LONGEST_IN_LINES = 4 * limits.MB  # characters that wait for a closing tag
-_TAG = re.compile(r"""<[a-zA-Z][\w:-]*+(?:\s++[\w:-]++=(?:"[^"<>]*"|'[^'<>]*'|[^\s<>]+))++\s*/?>""")
 _LINE_END = re.compile(r"[ \t]*(?:\n|\Z|<|&lt;)")
 
 
@@ -29,12 +29,9 @@ class Scripts:
         is_one_piece = len(text) <= limits.PIECE_CHARS and "\n" not in text and "\r" not in text
         if is_one_piece or not self._is_on:
             return text
-        spans = list(hidden_spans(text))
-        if cut_short := next((opening for opening, closing in spans if not closing), None):
-            self.found.append(text[cut_short.start() :])
-            text = text[: cut_short.start()]
-            spans = [span for span in spans if span[0].start() < len(text)]
-        return self._cut(text, spans)
+        text, removed = strip_from_record(text)
+        self.found += removed
+        return text
 
     def out_of_lines(self, stretches: Iterable[str]) -> Iterator[str]:
         """For a file in which nothing says where a page ends. Lines keep their numbers."""
@@ -49,19 +46,10 @@ class Scripts:
             yield self._cut(pending, spans)
 
     def _cut(self, text: str, spans: Iterable[tuple[Tag, Tag | None]]) -> str:
-        shown, position = [], 0
-        for opening, closing in spans:
-            if closing:
-                self.found.append(hidden := text[opening.start() : closing.end()])
-                shown += [text[position : opening.start()], " " + "\n" * hidden.count("\n")]
-                position = closing.end()
-        text = "".join([*shown, text[position:]])
-        return _TAG.sub(_on_one_line, text) if self._is_on else text
-
-
-def _on_one_line(tag: Tag) -> str:
-    lines = tag[0].splitlines()
-    return " ".join(lines) + "\n" * (len(lines) - 1)
+        if self._is_on:
+            text, removed = strip_spans(text, spans)
+            self.found += removed
+        return text
 
 
 def _is_laid_out_as_markup(opening: Tag, closing: Tag | None) -> bool:
