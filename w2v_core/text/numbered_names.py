@@ -48,6 +48,8 @@ def join_numbered_names(words: pa.Array, ids: np.ndarray) -> tuple[pa.Array, np.
         return words.take(ids.take(places, mode="wrap"))
 
     numbers = np.flatnonzero(matches(words, _MODEL_NUMBER)[ids])
+    if not len(numbers):  # on a short text, compiling the patterns below is most of the work
+        return words, ids
     after = tokens(numbers + 1)
     is_counted = matches(after, _MEASURE) & ~matches(after, _NOT_A_MEASURE)
     is_paired = matches(after, _BETWEEN_NUMBERS) & matches(tokens(numbers + 2), "^[0-9]")
