@@ -8,7 +8,7 @@ from pipelines.readers import limits
 from pipelines.readers.pieces import SetAside
 from w2v_core.config import Settings
 from w2v_core.text.hidden import OPENING, Tag, has_code, hidden_spans, is_markup
-from w2v_core.text.multiline import strip_from_record, strip_spans
+from w2v_core.text.multiline import ends_inside_tag, strip_from_record, strip_spans
 
 SCRIPT = "script, style or comment"
 LONGEST_IN_LINES = 4 * limits.MB  # characters that wait for a closing tag
@@ -39,7 +39,9 @@ class Scripts:
         for stretch in stretches:
             pending += stretch
             spans = list(hidden_spans(pending, _is_laid_out_as_markup)) if self._is_on else []
-            if all(closing for _, closing in spans) or len(pending) > LONGEST_IN_LINES:
+            is_open = self._is_on and ends_inside_tag(pending)
+            is_open |= not all(closing for _, closing in spans)
+            if not is_open or len(pending) > LONGEST_IN_LINES:
                 yield self._cut(pending, spans)
                 pending = ""
         if pending:
@@ -56,7 +58,7 @@ def _is_laid_out_as_markup(opening: Tag, closing: Tag | None) -> bool:
     """A manual may name `<script>` on one page and `</script>` on the next, amid its sentences."""
     text, is_in_long_line = opening.string, not opening.string.endswith("\n")
     if closing is None:
-        return is_in_long_line or _borders_a_line(opening)
+        return is_in_long_line or _borders_a_line(opening) or has_code(opening, None)
     if text.find("\n", opening.end(), closing.start()) < 0:
         return is_markup(opening, closing)
     again = OPENING.search(text, opening.end(), closing.start())

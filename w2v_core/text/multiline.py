@@ -10,6 +10,16 @@ from collections.abc import Iterable
 from w2v_core.text.hidden import Tag, hidden_spans
 
 _TAG = re.compile(r"""<[a-zA-Z][\w:-]*+(?:\s++[\w:-]++=(?:"[^"<>]*"|'[^'<>]*'|[^\s<>]+))++\s*/?>""")
+_TAG_SO_FAR = re.compile(
+    r"""<[a-zA-Z][\w:-]*+(?:\s++[\w:-]++=(?:"[^"<>]*+"?|'[^'<>]*+'?|[^\s<>]++))*+\s*+"""
+)
+_LONGEST_TAG = 4096  # characters
+
+
+def ends_inside_tag(text: str) -> bool:
+    """Whether the next line may complete a tag that `text` has begun."""
+    start = text.rfind("<", -_LONGEST_TAG)
+    return start >= 0 and bool(_TAG_SO_FAR.fullmatch(text, start))
 
 
 def strip_from_record(text: str) -> tuple[str, list[str]]:
