@@ -58,6 +58,41 @@ def test_embedding_has_rows_for_unknown_words_and_padding():
     assert vectors["a"].tolist() == [1, 0]
 
 
+def test_embedding_takes_raw_text():
+    layer = axes(["北京", "欢迎", "good", "北"], rules=RULES).to_embedding()
+    unknown, padding = layer.unknown_idx, layer.padding_idx
+    assert layer.ids("北京欢迎你!").tolist() == [[0, 1, unknown]]
+    batch = ["<b>GOOD</b> 北京欢迎你", "", iter(["北京欢迎"]), np.str_("北京")]
+    assert layer.ids(iter(batch), max_length=2).tolist() == [
+        [2, 0], [padding, padding], [unknown, padding], [0, padding],
+    ]  # fmt: skip
+    assert layer.ids([["good"] * 9], max_length=3).shape == (1, 3)
+    assert layer.ids("good", max_length=3).shape == (1, 1)
+    assert layer(layer.ids("")).shape == (1, 0, 4)
+
+
+def test_a_saved_embedding_still_cuts_text(tmp_path):
+    torch.save(axes(["北京", "欢迎"], rules=RULES).to_embedding(), tmp_path / "layer.pt")
+    assert torch.load(tmp_path / "layer.pt", weights_only=False).ids("欢迎北京").tolist() == [
+        [1, 0]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sentences", "max_length", "message"),
+    [
+        ("a", 0, "max_length"),
+        ("a", -1, "max_length"),
+        ("a", 1.5, "max_length"),
+        (["a", None], None, "index 1 is of type NoneType"),
+        ([b"a"], None, "index 0 is of type bytes"),
+    ],
+)
+def test_embedding_refuses_what_it_would_misread(sentences, max_length, message):
+    with pytest.raises(UserError, match=message):
+        axes(["a"]).to_embedding().ids(sentences, max_length)
+
+
 def test_embedding_uses_the_models_own_unknown_row():
     layer = axes(["a", "<UNK>"]).to_embedding()
     assert layer(layer.ids([["x"]])).tolist() == [[[0, 1]]]

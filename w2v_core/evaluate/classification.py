@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from w2v_core.vectors.scoring.files import read_labelled
 from w2v_core.vectors.scoring.score import Score, score, share
-from w2v_core.vectors.sentences import mean_vectors, tokenize
+from w2v_core.vectors.sentences import mean_vectors, tokens_to_average
 from w2v_core.vectors.table import VectorTable
 
 FOLDS = 5
@@ -16,7 +16,7 @@ FOLDS = 5
 def score_classification(table: VectorTable, url: str) -> Score:
     """Macro-F1 by cross-validation. A text with no known word still counts, as a zero vector."""
     texts, classes = read_labelled(url)
-    tokens = tokenize(table, texts)
+    tokens = tokens_to_average(table, texts)
     known = [len(table.known_rows(text)) for text in tokens]
     f1 = _macro_f1(mean_vectors(table, tokens, "mean"), classes) if any(known) else None
     token_coverage = share(sum(known), sum(map(len, tokens))) or 0.0

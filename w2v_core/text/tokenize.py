@@ -1,11 +1,14 @@
 """Cuts clean text into sentences of tokens.
 
-Text is handled megabytes at a time, and each rule runs once for each distinct chunk or token: one
-pattern cuts the chunks that are no plain word, and one call to the segmenter all the Chinese.
+Text is handled megabytes at a time. It is first split into chunks at spaces and common punctuation,
+and held as its distinct chunks plus an id for each occurrence, so that every later rule runs once
+for each distinct chunk. One pattern cuts the chunks that are not plain words, and one call to the
+segmenter cuts all the Chinese.
 """
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +19,15 @@ from w2v_core.text.arrow_text import equal, is_in, matches, respell, split_at_ta
 from w2v_core.text.clean import Cleaner
 from w2v_core.text.dictionary import longest_match, parse_entries, parse_stop_words
 from w2v_core.text.jieba_words import mixed_entries
+from w2v_core.text.multiline import strip_from_record
 from w2v_core.text.normalize import Normalizer
 from w2v_core.text.numbered_names import join_numbered_names
 from w2v_core.text.rules import TextRules
 from w2v_core.text.segmenters import SEGMENTERS
 from w2v_core.text.shards import Sentences, TokenShard
 
+# Where the readers end a line. `str.splitlines` would also end one at a form feed or U+2028.
+_LINE_END = re.compile("[\n\r]")
 _DIGIT_SEPARATOR = r"(?<=\d)(?:\.(?=\d)|,(?=\d{3}(?!\d)))"  # 3.5 and 1,000, but not the list 13,14
 # A hyphen or a full stop cuts a word, except before a model number, as in covid-19 and h.264.
 _MODEL_NUMBER = (
@@ -43,13 +49,15 @@ _SENTENCE_END = regex.compile(
 
 
 class Tokenizer:
+    """Applies one set of text rules. Making one loads a dictionary, so keep it."""
+
     def __init__(self, rules: TextRules) -> None:
         self._settings = rules.settings
         self._clean = Cleaner(rules.settings)
         normalize = Normalizer(rules.settings)
         terms = parse_entries(rules.user_dict, normalize)
         chinese = {term: n for term, n in terms.items() if regex.fullmatch(f"{HAN}+", term)}
-        # Chinese terms compete with the segmenter's own words. The others it would shatter, so
+        # Chinese terms compete with the segmenter's own words. The others it would split, so
         # they are taken out first, wherever that does not cut into a word.
         mixed = sorted(term for term, n in terms.items() if term not in chinese and n != 0)
         self._term = mixed and regex.compile(
@@ -65,17 +73,28 @@ class Tokenizer:
         self._terms = pa.array(mixed + symbolic, pa.string())
         self._stop_words = pa.array(parse_stop_words(rules.stop_words, normalize), pa.string())
 
+    def cut(self, paragraphs: Iterable[str]) -> TokenShard:
+        """Cleans and tokenises raw paragraphs, as the readers yield them."""
+        shard, _ = self.tokenize([self._cleaned(paragraphs)])
+        return shard
+
     def sentences(self, raw_text: str) -> list[list[str]]:
-        """Cleans and tokenises `raw_text` as the pipeline does."""
-        shard, _ = self.tokenize(["\n".join(map(self._clean, raw_text.splitlines()))])
-        return shard.to_lists()
+        """The sentences of `raw_text`, each of whose lines is a paragraph on its own."""
+        return self.cut(_LINE_END.split(raw_text)).to_lists()
+
+    def tokens(self, raw_texts: Sequence[str]) -> list[list[str]]:
+        """The tokens of each raw text, which is read as one record of a table would be."""
+        shard, counts = self.tokenize([self._cleaned(self._paragraphs(t)) for t in raw_texts])
+        tokens = np.array(shard.words.to_pylist(), object)[shard.sentences.ids].tolist()
+        return [tokens[a:b] for a, b in pairwise([0, *counts["kept"].cumsum()])]
 
     def tokenize(self, documents: Sequence[str]) -> tuple[TokenShard, dict[str, np.ndarray]]:
         """Tokenises texts of clean paragraphs, one a line.
 
         Also counts each text's tokens, by the setting that dropped them or under "kept".
         """
-        text = "".join(f"{document}\n\f\n" for document in documents)  # clean text has no \f
+        # A form feed, which cleaning never leaves in, marks the end of each document.
+        text = "".join(f"{document}\n\f\n" for document in documents)
         words, ids = self._chunks(text)
         is_plain = matches(words, f"^(?:[a-z]+|{HAN}+|[\n\f])$") | is_in(words, self._terms)
         words, ids = respell(words, ids, ~is_plain, self._pieces)
@@ -85,16 +104,28 @@ class Tokenizer:
         sentences = Sentences(ids, np.append(0, np.flatnonzero(ends_sentence[ids]) + 1))
         starts = np.append(0, np.flatnonzero(ends_document[ids])[:-1] + 1)
 
-        kept, fates = ~ends_sentence & ~ends_document, {}
+        kept, masks = ~ends_sentence & ~ends_document, {}
         for rule, unwanted in self._unwanted(words).items():
-            fates[rule], kept = kept & unwanted, kept & ~unwanted
-        fates["kept"] = kept
-        counts = {f: np.add.reduceat(m[ids], starts, dtype=np.int64) for f, m in fates.items()}
+            masks[rule], kept = kept & unwanted, kept & ~unwanted
+        masks["kept"] = kept
+        counts = {k: np.add.reduceat(m[ids], starts, dtype=np.int64) for k, m in masks.items()}
         occurs = np.bincount(ids, minlength=len(words)) > 0
         return TokenShard(words, sentences).keep(kept & occurs), counts
 
+    def _paragraphs(self, record: str) -> list[str]:
+        if self._settings.strip_html and _LINE_END.search(record):
+            record, _ = strip_from_record(record)
+        return _LINE_END.split(record)
+
+    def _cleaned(self, paragraphs: Iterable[str]) -> str:
+        return "\n".join(map(self._clean, paragraphs))
+
     def _chunks(self, text: str) -> tuple[pa.Array, np.ndarray]:
-        """Cuts where no rule could join: at terms, spaces, the usual marks and sentence ends."""
+        """The distinct chunks, and the text as their ids.
+
+        It is cut at user terms, spaces, common punctuation and sentence ends, since no word
+        reaches across those.
+        """
         spans = self._term.split(text) if self._term else [text]
         spans[::2] = map(self._with_tabs, spans[::2])
         chunks = split_at_tabs("\t".join(spans)).dictionary_encode()
@@ -109,13 +140,14 @@ class Tokenizer:
 
     def _pieces(self, chunks: str) -> list[str]:
         """Runs of Chinese, words and single symbols."""
-        pieces: list[str] = self._piece.findall(chunks, concurrent=False)  # or each frees the GIL
+        # By default `regex` releases the GIL for every match, which is slow on short matches.
+        pieces: list[str] = self._piece.findall(chunks, concurrent=False)
         return pieces
 
     def _unwanted(self, words: pa.Array) -> dict[str, np.ndarray]:
-        settings, is_free = self._settings, ~is_in(words, self._terms)
-        is_symbol = is_free & ~matches(words, rf"[\pL\pN]|{HAN}")
-        is_number = is_free & matches(words, r"^[\p{Nd}\p{No}][\p{Nd}\p{No}.,_']*$")
+        settings, is_droppable = self._settings, ~is_in(words, self._terms)  # terms always stay
+        is_symbol = is_droppable & ~matches(words, rf"[\pL\pN]|{HAN}")
+        is_number = is_droppable & matches(words, r"^[\p{Nd}\p{No}][\p{Nd}\p{No}.,_']*$")
         return {
             "stop_words": is_in(words, self._stop_words),
             "drop_symbols": is_symbol & settings.drop_symbols,

@@ -38,7 +38,7 @@ def rotation(source: KeyedVectors, target: KeyedVectors, anchors: int = ANCHORS)
 def aligned(source: KeyedVectors, target: KeyedVectors, anchors: int = ANCHORS) -> KeyedVectors:
     """A copy of `source` in the space of `target`. Its own similarities are unchanged."""
     turned = source.vectors @ rotation(source, target, anchors)
-    return KeyedVectors.from_arrays(source.index_to_key, turned, source.counts, source.rules)
+    return source.derived(source.index_to_key, turned, source.counts)
 
 
 def drift(old: KeyedVectors, new: KeyedVectors, anchors: int = ANCHORS) -> dict[Key, float]:

@@ -5,14 +5,15 @@ Methods import what they delegate to, so that loading vectors imports only NumPy
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
-from w2v_core.vectors import formats, sentences
+from w2v_core.system.urls import public
+from w2v_core.vectors import formats, sentences, tokens
 from w2v_core.vectors.compose import Composed, compose
 from w2v_core.vectors.formats import word2vec
 from w2v_core.vectors.formats.streams import Url, one_version
@@ -47,6 +48,7 @@ class KeyedVectors(SimilarityTable):
             vectors = read_unlocked(store, lambda: load_model(locate_model(store)))
         else:
             vectors = KeyedVectors.from_contents(formats.read_vectors(fname))
+            vectors.vector_file = public(str(fname))
         if mmap == "r":
             vectors.vectors.flags.writeable = False
         return vectors
@@ -70,9 +72,11 @@ class KeyedVectors(SimilarityTable):
         """Reads word2vec, fastText `.vec` or GloVe files. A missing header is noticed unasked."""
         decoding: dict[str, Any] = {"encoding": encoding, "unicode_errors": unicode_errors}
         read = partial(word2vec.read, binary=binary, no_header=no_header, limit=limit, **decoding)
-        keys, vectors, _ = formats.finite(one_version(fname, read), fname)
+        keys, matrix, _ = formats.finite(one_version(fname, read), fname)
         counts = word2vec.read_counts(fvocab, keys, **decoding) if fvocab else None
-        return KeyedVectors.from_arrays(keys, vectors.astype(datatype, copy=False), counts)
+        vectors = KeyedVectors.from_arrays(keys, matrix.astype(datatype, copy=False), counts)
+        vectors.vector_file = public(str(fname))
+        return vectors
 
     def save_word2vec_format(
         self,
@@ -103,11 +107,32 @@ class KeyedVectors(SimilarityTable):
         """Writes `key, rank, neighbour, cosine` for every key, as .tsv, .csv or .parquet."""
         write_neighbour_table(self, fname, topn, self.candidates(allow, deny))
 
+    @overload
+    def tokenize(self, text: str) -> list[str]: ...  # type: ignore[overload-overlap]
+    @overload
+    def tokenize(self, text: Iterable[str]) -> list[list[str]]: ...
+    def tokenize(self, text: str | Iterable[str]) -> list[str] | list[list[str]]:
+        """Cuts raw text as the corpus was cut: the same cleaning, segmenter and word lists.
+
+        Vectors without text rules split it at white space. If they come from a vector file,
+        which cannot say how its corpus was cut, they also log a warning, once.
+
+        Args:
+            text: One text, or many. Many in one call are much faster than a call for each.
+
+        Returns:
+            The tokens of the text, or a list of them for each text. Words that have no vector
+            are included; `token in wv` tells which have one.
+        """
+        if isinstance(text, str):
+            return tokens.tokenize(self, [text])[0]
+        return tokens.tokenize(self, text)
+
     def sentence_vectors(self, texts: Sequence[str], weighting: str = "mean") -> np.ndarray:
         """A row for each raw text. The weighting "frequency" makes common words count less."""
         if isinstance(texts, str):
             raise UserError("sentence_vectors takes a list of texts. For one, use sentence_vector.")
-        return sentences.mean_vectors(self, sentences.tokenize(self, list(texts)), weighting)
+        return sentences.mean_vectors(self, sentences.tokens_to_average(self, texts), weighting)
 
     def sentence_vector(self, text: str, weighting: str = "mean") -> np.ndarray:
         return np.asarray(self.sentence_vectors([text], weighting)[0])

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from w2v_core.config import flag
 from w2v_core.text.rules import TextRules
-from w2v_core.vectors.sentences import tokenizer_for
 from w2v_core.vectors.table import VectorTable
+from w2v_core.vectors.tokens import tokenizer_for
 
 REMOVING_RULES = (
     "strip_html", "strip_urls", "strip_emails", "strip_controls", "strip_mojibake",
@@ -48,7 +48,7 @@ def _cause(table: VectorTable, word: str, count: int | None) -> str:
 
 def _removal(rules: TextRules, word: str) -> str:
     """Finds the rule to blame by switching each off in turn."""
-    settings = replace(rules.settings, segmenter="char")  # starts at once, and removes no less
+    settings = replace(rules.settings, segmenter="char")  # needs no dictionary, and drops the same
     if _tokens(TextRules(settings), word):
         return "it is removed as a stop word. Take it out of --stop-words."
     for name in REMOVING_RULES:
@@ -58,4 +58,4 @@ def _removal(rules: TextRules, word: str) -> str:
 
 
 def _tokens(rules: TextRules, word: str) -> list[str]:
-    return [token for sentence in tokenizer_for(rules).sentences(word) for token in sentence]
+    return tokenizer_for(rules).tokens([word])[0]

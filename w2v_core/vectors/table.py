@@ -41,6 +41,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 class VectorTable:
     """A vector for each key. An integer key is a key like any other, never a row number."""
 
+    vector_file: str | None = None  # the file that they were read from, if not from a model folder
+
     def __init__(self, vector_size: int, count: int = 0, dtype: DTypeLike = np.float32) -> None:
         """`count` reserves rows, so that adding vectors one at a time copies nothing."""
         self.vector_size = vector_size
@@ -81,6 +83,14 @@ class VectorTable:
     def from_contents(cls, contents: Contents, rules: TextRules | None = None) -> Self:
         table = cls.from_arrays(contents.keys, contents.vectors, rules=rules)
         table.expandos = contents.attributes
+        return table
+
+    def derived(
+        self, keys: Iterable[Key], vectors: np.ndarray, counts: ArrayLike | None = None
+    ) -> Self:
+        """A table of other rows that treats text as this one does."""
+        table = self.from_arrays(keys, vectors, counts, self.rules)
+        table.vector_file = self.vector_file
         return table
 
     def __repr__(self) -> str:
@@ -217,7 +227,7 @@ class VectorTable:
         """A new table of those `keys` that are known, in the order given."""
         known = [key for key in dict.fromkeys(keys) if key in self]
         rows = self.rows(known)
-        subset = self.from_arrays(known, self.vectors[rows], rules=self.rules)
+        subset = self.derived(known, self.vectors[rows])
         if copy_vecattrs:
             subset.expandos = {name: values[rows] for name, values in self.expandos.items()}
         return subset
