@@ -18,6 +18,7 @@ COMMANDS = {
     "export": ("export", "write the model folder, or a vector file"),
     "inspect": ("inspect", "print the vocabulary, sentences, records or dropped text"),
     "similar": ("similar", "nearest neighbours and analogies"),
+    "tokenize": ("tokenize", "cut new text as the corpus of a model was cut"),
     "update": ("update", "take in new and changed files, and publish a release"),
     "rollback": ("rollback", "return to the release before the current one"),
     "eval": ("evaluate", "score vectors on benchmarks"),
