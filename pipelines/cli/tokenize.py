@@ -37,7 +37,8 @@ Batch: TypeAlias = list[str] | pa.ListArray  # paragraphs to cut, or a table's o
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="run folder, model folder or vector file")
-    add("file", metavar="FILE", nargs="?", default="-", help="any input; stdin by default")
+    file_help = "file, folder, glob or URL (default: stdin, as plain UTF-8 text)"
+    add("file", metavar="FILE", nargs="?", default="-", help=file_help)
     for name, metavar in FLAGS.items():
         kind, about = type(FIELDS[name].default), FIELDS[name].metadata
         choices = about["choices"] or None

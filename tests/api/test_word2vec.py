@@ -122,6 +122,8 @@ def test_predict_output_word_matches_gensim_on_the_same_tables():
         dict(theirs.predict_output_word(context)), rel=1e-4
     )
     assert ours.predict_output_word(["unknown"]) is None
+    with pytest.warns(UserWarning, match="each character is a key"):
+        assert ours.predict_output_word("t2w1") is None
 
 
 def test_vectors_set_and_locked_by_the_program_stay():

@@ -8,7 +8,7 @@ import numpy as np
 
 from w2v_core.errors import UserError
 from w2v_core.vectors.search import NO_ROW, padded, top_k
-from w2v_core.vectors.table import Key, VectorTable, unit
+from w2v_core.vectors.table import Key, VectorTable, listed, refuse_string, unit
 
 logger = logging.getLogger(__name__)
 
@@ -68,6 +68,7 @@ class SimilarityTable(VectorTable):
         deny: Iterable[Key] = (),
     ) -> list[Neighbours]:
         """`most_similar` for each key or vector, among `allow` (default: all) less `deny`."""
+        refuse_string(queries, "queries")
         targets = np.array([self._vector_of(query) for query in queries], np.float32)
         own_rows = padded([self._rows_named_in([query]) for query in queries])
         rows, cosines = top_k(targets, self.vectors, topn, self.candidates(allow, deny), own_rows)
@@ -75,8 +76,8 @@ class SimilarityTable(VectorTable):
 
     def candidates(self, allow: Iterable[Key] | None, deny: Iterable[Key]) -> np.ndarray:
         """The rows that a search may return, ascending. Unknown keys are passed over."""
-        if isinstance(allow, str) or isinstance(deny, str):
-            raise UserError("allow and deny are collections of keys. Put a single key in a list.")
+        refuse_string(allow, "allow")
+        refuse_string(deny, "deny")
         wanted = np.full(len(self), allow is None)
         wanted[self.known_rows(() if allow is None else allow)] = True
         wanted[self.known_rows(deny)] = False
@@ -98,6 +99,7 @@ class SimilarityTable(VectorTable):
         return self.most_similar([np.asarray(vector)], topn=topn, restrict_vocab=restrict_vocab)
 
     def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Key:
+        keys_list = listed(keys_list)
         return keys_list[int(self.distances(key1, keys_list).argmin())]
 
     @staticmethod
@@ -109,7 +111,8 @@ class SimilarityTable(VectorTable):
 
     def n_similarity(self, ws1: Sequence[Key], ws2: Sequence[Key]) -> Any:
         """The cosine between the means of two lists of keys."""
-        if not (len(ws1) and len(ws2)):
+        ws1, ws2 = listed(ws1), listed(ws2)
+        if not (ws1 and ws2):
             raise ZeroDivisionError("Both lists need at least one key.")  # as gensim raises
         means = (self.get_mean_vector(keys, pre_normalize=False) for keys in (ws1, ws2))
         return self.cosine_similarities(*means)
@@ -119,7 +122,7 @@ class SimilarityTable(VectorTable):
 
     def distances(self, word_or_vector: Term, other_words: Iterable[Key] = ()) -> np.ndarray:
         """Cosine distances to `other_words`, or to every key if there are none."""
-        rows = self.rows(other_words)
+        rows = self.rows(listed(other_words))
         return 1 - self._cosines(word_or_vector, rows if len(rows) else slice(None))
 
     def closer_than(self, key1: Key, key2: Key) -> list[Key]:
@@ -137,9 +140,10 @@ class SimilarityTable(VectorTable):
         self, words: Sequence[Key], use_norm: bool = True
     ) -> list[tuple[float, Key]]:
         """(score, key) for the known `words`, the nearest to their mean first."""
+        words = listed(words)
         known = [word for word in words if word in self]
         if not known:
-            raise UserError(f"None of {list(words)} has a vector.")
+            raise UserError(f"None of {words} has a vector.")
         if len(known) < len(words):
             logger.warning("Left out, having no vector: %s", [w for w in words if w not in self])
         vectors = unit(self[known]) if use_norm else self[known]
@@ -147,7 +151,7 @@ class SimilarityTable(VectorTable):
         return sorted(zip(scores.tolist(), known, strict=True), key=lambda pair: -pair[0])
 
     def doesnt_match(self, words: Sequence[Key]) -> Key:
-        return self.rank_by_centrality(words)[-1][1]
+        return self.rank_by_centrality(listed(words))[-1][1]
 
     def _cosines(self, term: Term, rows: slice | np.ndarray) -> np.ndarray:
         norms = self.fill_norms()[rows]

@@ -1,9 +1,10 @@
 """Keys, their vectors and their attributes: the part of `KeyedVectors` that holds the data."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -16,6 +17,7 @@ from w2v_core.text.rules import TextRules
 Key = str | int
 KEY_TYPES = (*SCALARS, np.generic)
 UNKNOWN_KEY = "<UNK>"  # the row that `--unk` adds
+Item = TypeVar("Item")
 
 
 class Contents(NamedTuple):
@@ -36,6 +38,23 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     """Scales to length 1. A zero vector stays zero, so its cosine with anything is 0."""
     length = lengths(vectors)[..., None]
     return vectors / np.where(length > 0, length, 1)
+
+
+def refuse_string(keys: object, name: str) -> None:
+    """A string given for a list of keys would be read as its characters."""
+    if isinstance(keys, str):
+        raise UserError(f"{name} must be a collection of keys. Put a single key in a list.")
+
+
+def listed(keys: Iterable[Item]) -> list[Item]:
+    """For gensim's methods, which read a string as its characters. So do ours, with a warning."""
+    if isinstance(keys, str) and len(keys) > 1:
+        warnings.warn(
+            "A string was given for a list of keys, so each character is a key. Put a single key "
+            "in a list, and cut text with `tokenize`.",
+            stacklevel=3,
+        )
+    return list(keys)
 
 
 class VectorTable:
@@ -141,10 +160,12 @@ class VectorTable:
         return default
 
     def rows(self, keys: Iterable[Key]) -> np.ndarray:
+        refuse_string(keys, "keys")
         return np.array([self.get_index(key) for key in keys], np.intp)
 
     def known_rows(self, keys: Iterable[Key]) -> np.ndarray:
         """The rows of those `keys` that have one."""
+        refuse_string(keys, "keys")
         rows = np.array([self.get_index(key, -1) for key in keys], np.intp)
         return rows[rows >= 0]
 
@@ -156,7 +177,7 @@ class VectorTable:
     def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
         vector = self.vectors[self.get_index(key)]
         vector = unit(vector) if norm else vector
-        vector.flags.writeable = False  # or `v += ...` on the result would change the model
+        vector.flags.writeable = False  # otherwise `v += ...` would change the model
         return vector
 
     def get_normed_vectors(self) -> np.ndarray:
@@ -180,7 +201,8 @@ class VectorTable:
         ignore_missing: bool = True,
     ) -> np.ndarray:
         """The weighted mean. Vectors may stand in for keys, and are never pre-normalised."""
-        if len(keys) == 0:
+        keys = listed(keys)
+        if not keys:
             raise UserError("Cannot compute a mean with no input.")
         weights = np.ones(len(keys)) if weights is None else np.asarray(weights)
         if len(weights) != len(keys):
@@ -225,7 +247,7 @@ class VectorTable:
 
     def vectors_for_all(self, keys: Iterable[Key], *, copy_vecattrs: bool = False) -> Self:
         """A new table of those `keys` that are known, in the order given."""
-        known = [key for key in dict.fromkeys(keys) if key in self]
+        known = [key for key in dict.fromkeys(listed(keys)) if key in self]
         rows = self.rows(known)
         subset = self.derived(known, self.vectors[rows])
         if copy_vecattrs:

@@ -19,6 +19,7 @@ from w2v_core.store import keys
 from w2v_core.store.archive import read_archive, write_archive
 from w2v_core.train.initial import initial_vectors
 from w2v_core.vectors.keyed_vectors import KeyedVectors
+from w2v_core.vectors.table import listed
 from w2v_core.word2vec.arguments import refuse_unsupported, settings_of
 
 log = logging.getLogger(__name__)
@@ -168,7 +169,7 @@ class Word2Vec:
         """The likeliest centre words, or None if no word of the context is known."""
         if not self.negative:
             raise RuntimeError("predict_output_word needs negative sampling: set negative above 0.")
-        rows = self.wv.known_rows(context_words_list)
+        rows = self.wv.known_rows(listed(context_words_list))
         if not len(rows):
             return None
         scores = self.syn1neg @ self._inputs(rows).mean(axis=0)
