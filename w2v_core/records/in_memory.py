@@ -39,7 +39,12 @@ def collector_paused() -> Iterator[None]:
 
 
 class LineSentence:
-    """The lines of a text file, each split on whitespace. It can be iterated many times."""
+    """The lines of a text file, each split on whitespace. It can be iterated many times.
+
+    Args:
+        source: A path or URL. The encoding is detected, and a suffix such as `.gz` decompresses.
+        limit: Read only this many of the first lines.
+    """
 
     def __init__(self, source: str | os.PathLike[str], *, limit: int | None = None) -> None:
         self.source, self.limit = os.fspath(source), limit
