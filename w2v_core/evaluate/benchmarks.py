@@ -24,12 +24,23 @@ KINDS = {
 
 
 class Benchmark(NamedTuple):
-    kind: str  # one of KINDS
+    """A file to score vectors on.
+
+    Attributes:
+        kind: "analogy", "pairs", "classify" or "next-item".
+        url: The file's path or URL.
+    """
+
+    kind: str
     url: str
 
 
 def named(benchmarks: Iterable[Benchmark]) -> dict[str, Benchmark]:
-    """Names such as `pairs:wordsim353`; with the whole path where two would be alike."""
+    """The benchmarks by the names of their scores, such as `pairs:wordsim353`.
+
+    Args:
+        benchmarks: The files. Where two names would be alike, both have the whole path.
+    """
     short = {b: f"{b.kind}:{_stem(b.url)}" for b in benchmarks}
     uses, found = Counter(short.values()), dict[str, Benchmark]()
     for benchmark, name in short.items():
@@ -45,10 +56,16 @@ def _stem(url: str) -> str:
 def evaluate(
     vectors: KeyedVectors, benchmarks: Iterable[Benchmark], restrict_vocab: int = RESTRICT_VOCAB
 ) -> dict[str, Any]:
-    """JSON: `headline` has one number for each name, and `benchmarks` has coverage and details.
+    """Scores vectors on benchmark files.
 
-    Higher is better. A number is None where the vectors cover too little of the file.
-    `restrict_vocab` limits analogies and pairs to that many of the first keys.
+    Args:
+        vectors: The vectors to score.
+        benchmarks: The files, each with its kind.
+        restrict_vocab: Analogies and pairs use only this many of the first keys.
+
+    Returns:
+        What `w2v eval --json` prints. `headline` has one number for each name, where higher is
+        better and None means too little coverage. `benchmarks` has coverage and details.
     """
     lexicon = Lexicon(vectors, restrict_vocab, ignore_case=True)
     scorers: dict[str, Callable[[str], Score]] = {

@@ -13,7 +13,11 @@ NEAR = 100  # neighbours
 def score_composition(table: VectorTable, words: int = 1000, seed: int = 0) -> Score:
     """How often a word's real vector is among the nearest to the one composed without it.
 
-    Words are drawn from the rarer half of the vocabulary, which unknown words resemble most.
+    Args:
+        table: The vectors to test.
+        words: How many words to draw. They come from the rarer half of the vocabulary, which
+            unknown words resemble most.
+        seed: The seed of that draw.
     """
     rarer = table.rows_by_count()[len(table) // 2 :]
     drawn = np.random.default_rng(seed).permutation(rarer)[:words]

@@ -18,7 +18,7 @@ def score_next_item(table: VectorTable, url: str) -> Score:
     lexicon = Lexicon(table, None, ignore_case=False)
     ends = lexicon.rows(item for items in sequences for item in items[-2:]).reshape(-1, 2)
     previous, last = ends[(ends != NO_ROW).all(axis=1)].T
-    if not len(last) and "," in sequences[0][0]:  # a table, not a poor vocabulary
+    if not len(last) and "," in sequences[0][0]:  # the file is a CSV table, so no item matched
         raise UserError(
             f"{url} starts with {sequences[0][0]!r}, which is no item. {SEQUENCE_FORMAT}"
         )
@@ -28,7 +28,7 @@ def score_next_item(table: VectorTable, url: str) -> Score:
     hits = int((shown[query_of] == last[:, None]).sum())
 
     popularity = table.counts
-    if popularity is None:  # count what came before the answers, which must not leak
+    if popularity is None:  # count the file's items, without the last ones, which are the answers
         seen = lexicon.rows(item for items in sequences for item in items[:-1])
         popularity = np.bincount(seen[seen != NO_ROW], minlength=len(table))
     rank = np.argsort(np.argsort(-popularity, kind="stable"))

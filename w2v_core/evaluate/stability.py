@@ -39,9 +39,9 @@ def half_of(corpus: Corpus, side: int, seed: int) -> Corpus:
     def load_shard(index: int) -> Sentences:
         whole = corpus.load_shard(index)
         places = np.random.default_rng([seed, index]).permutation(len(whole))
-        # Adding the index deals out even shards that hold one long sentence each.
-        mine, lengths = (places + index) % 2 == side, np.diff(whole.offsets)
-        return Sentences.of_lengths(whole.ids[np.repeat(mine, lengths)], lengths[mine])
+        # Adding the index splits the corpus evenly even if each shard is one long sentence.
+        is_chosen, lengths = (places + index) % 2 == side, np.diff(whole.offsets)
+        return Sentences.of_lengths(whole.ids[np.repeat(is_chosen, lengths)], lengths[is_chosen])
 
     counts, tokens = np.zeros_like(corpus.counts), []
     for shard in map(load_shard, range(len(corpus.shard_tokens))):

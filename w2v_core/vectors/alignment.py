@@ -19,7 +19,10 @@ ANCHORS = 10_000  # frequent words have the steadiest vectors
 def rotation(source: KeyedVectors, target: KeyedVectors, anchors: int = ANCHORS) -> np.ndarray:
     """The orthogonal R that brings `source.vectors @ R` nearest to `target` (Procrustes).
 
-    It is fitted on the `anchors` shared keys that are most frequent in `target`.
+    Args:
+        source: The vectors to rotate.
+        target: The vectors whose space to rotate them into.
+        anchors: Fit the rotation on this many shared keys, the most frequent in `target`.
     """
     if source.vector_size != target.vector_size:
         raise UserError(
@@ -36,19 +39,36 @@ def rotation(source: KeyedVectors, target: KeyedVectors, anchors: int = ANCHORS)
 
 
 def aligned(source: KeyedVectors, target: KeyedVectors, anchors: int = ANCHORS) -> KeyedVectors:
-    """A copy of `source` in the space of `target`. Its own similarities are unchanged."""
+    """A copy of `source` in the space of `target`. Its own similarities are unchanged.
+
+    Args:
+        source: The vectors to rotate.
+        target: The vectors whose space to rotate them into.
+        anchors: Fit the rotation on this many shared keys, the most frequent in `target`.
+    """
     turned = source.vectors @ rotation(source, target, anchors)
     return source.derived(source.index_to_key, turned, source.counts)
 
 
 def drift(old: KeyedVectors, new: KeyedVectors, anchors: int = ANCHORS) -> dict[Key, float]:
-    """Each shared key's cosine distance from itself after aligning, the largest first."""
+    """Each shared key's cosine distance from itself after aligning, the largest first.
+
+    Args:
+        old: The earlier vectors.
+        new: The later ones.
+        anchors: Fit the rotation on this many shared keys, the most frequent in `old`.
+    """
     keys, turn = shared_keys(new, old), rotation(new, old, anchors)
     distances = 1 - (unit(new[keys] @ turn) * unit(old[keys])).sum(axis=1)
     return {keys[place]: float(distances[place]) for place in np.argsort(-distances)}
 
 
 def shared_keys(source: KeyedVectors, target: KeyedVectors) -> list[Key]:
-    """The keys of both, the most frequent in `target` first."""
+    """The keys that two sets of vectors both have.
+
+    Args:
+        source: One set.
+        target: The other, whose counts order the result, the most frequent first.
+    """
     keys = (target.index_to_key[row] for row in target.rows_by_count())
     return [key for key in keys if key in source.key_to_index]

@@ -5,9 +5,11 @@ import re
 from w2v_core.vectors.table import Key
 
 _SIGN = "[-=+@－＝＋＠﹣﹦﹢﹫]"
-# Spreadsheets may skip spaces and quotes. Counting apostrophes too makes `as_text` reversible.
+# A spreadsheet may skip spaces and quotes before a formula. A key that already has an apostrophe
+# there gets another, so that removing one always gives the key back.
 _FORMULA = re.compile(rf"""[\s'"]*(?:{_SIGN}|[\t\r\n])""")
-_INNER_FORMULA = re.compile(rf"[,;\t] *{_SIGN}")  # a cell of its own under another separator
+# If the spreadsheet guesses another separator, this would start a cell of its own.
+_INNER_FORMULA = re.compile(rf"[,;\t] *{_SIGN}")
 
 
 def as_text(key: Key) -> str:
@@ -16,7 +18,7 @@ def as_text(key: Key) -> str:
 
 
 def cell(key: Key, delimiter: str) -> str:
-    """Before Python 3.13 the csv module leaves a carriage return unquoted."""
+    """A key as a quoted cell. Before Python 3.13, `csv` leaves a carriage return unquoted."""
     text = as_text(key)
     if any(mark in text for mark in (delimiter, '"', "\r", "\n")) or _INNER_FORMULA.search(text):
         return '"' + text.replace('"', '""') + '"'

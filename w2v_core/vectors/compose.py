@@ -11,15 +11,23 @@ from w2v_core.vectors.table import VectorTable, lengths, unit
 
 SHORTEST_PIECE = 3  # letters; `un` and `s` as words say nothing about `unbolts`
 LONGEST_PIECE = 32
-RELATIVES = 200  # most frequent words that give a character its meaning
+WORDS_PER_CHARACTER = 200  # a character stands for this many frequent words that contain it
 
 
 class Composed(NamedTuple):
+    """A word's own vector, or one that stands in for it.
+
+    Attributes:
+        vector: The vector.
+        pieces: The words and characters that it was composed from; none for a word's own vector.
+    """
+
     vector: np.ndarray
-    pieces: tuple[str, ...]  # what it was composed from; none for a word's own vector
+    pieces: tuple[str, ...]
 
     @property
     def is_composed(self) -> bool:
+        """Whether the word has no vector of its own."""
         return bool(self.pieces)
 
 
@@ -27,11 +35,15 @@ def compose(table: VectorTable, word: str) -> Composed | None:
     """The mean of the known words within `word` and of its Chinese characters, if it has any.
 
     A character stands for the words that contain it, since alone it is often rare or means
-    something else. `word`'s own vector is never used, so that known words can test the method.
+    something else.
+
+    Args:
+        table: The known words.
+        word: The word to compose. Its own vector is never used, so known words can test the method.
     """
     word = table.normalized(word)
     parts = [(piece, [table.key_to_index[piece]]) for piece in _known_pieces(table, word)]
-    parts += [(char, _relatives(table, char, word)) for char in word if _is_ideograph(char)]
+    parts += [(char, _rows_containing(table, char, word)) for char in word if _is_ideograph(char)]
     parts = [(piece, rows) for piece, rows in parts if rows]
     if not parts:
         return None
@@ -53,10 +65,10 @@ def _known_pieces(table: VectorTable, word: str) -> Iterator[str]:
                 break
 
 
-def _relatives(table: VectorTable, char: str, word: str) -> list[int]:
+def _rows_containing(table: VectorTable, char: str, word: str) -> list[int]:
     keys = enumerate(table.index_to_key)
     rows = (row for row, key in keys if isinstance(key, str) and char in key and key != word)
-    return list(islice(rows, RELATIVES))
+    return list(islice(rows, WORDS_PER_CHARACTER))
 
 
 def _is_ideograph(char: str) -> bool:

@@ -35,11 +35,23 @@ RESTRICT_VOCAB = 300_000  # gensim's default for evaluation
 
 
 class KeyedVectors(SimilarityTable):
+    """A vector for each key, with gensim 4's methods to look them up, compare and save them.
+
+    Attributes:
+        vectors: The matrix, with a row for each key.
+        index_to_key: The key of each row.
+        key_to_index: The row of each key.
+        vector_size: The number of dimensions.
+    """
+
     @staticmethod
     def load(fname: Url, mmap: str | None = None) -> "KeyedVectors":
         """Opens a run folder, a model folder or a vector file.
 
-        A local model is always mapped, and changes never reach the file. "r" forbids them.
+        Args:
+            fname: A path or any fsspec URL. A file's suffix names its format.
+            mmap: "r" makes the vectors read-only. With "c" or None, changes stay in memory. A local
+                model folder is memory-mapped in every case.
         """
         if mmap not in (None, "r", "c"):
             raise UserError(f"mmap={mmap!r} would write to checksummed files. Use 'r' or 'c'.")
@@ -54,7 +66,11 @@ class KeyedVectors(SimilarityTable):
         return vectors
 
     def save(self, fname: Url) -> None:
-        """Writes a model folder named `fname`."""
+        """Writes a model folder, which keeps the attributes and the text rules.
+
+        Args:
+            fname: A path or URL that is free, or holds an earlier model.
+        """
         check_free_for_model(Store(fname))
         save_model(Store(fname), self, {})
 
@@ -69,7 +85,19 @@ class KeyedVectors(SimilarityTable):
         datatype: DTypeLike = np.float32,
         no_header: bool = False,
     ) -> "KeyedVectors":
-        """Reads word2vec, fastText `.vec` or GloVe files. A missing header is noticed unasked."""
+        """Reads a word2vec, fastText `.vec` or GloVe file.
+
+        Args:
+            fname: A path or URL. It may be compressed.
+            fvocab: A file of `key count` lines, from which to take the counts.
+            binary: Whether the file is in word2vec's binary format.
+            encoding: The encoding of the keys.
+            unicode_errors: What to do with a key that cannot be decoded, as in `bytes.decode`.
+            limit: Read only this many of the first vectors.
+            datatype: The type of the numbers in memory.
+            no_header: Take the first line for a vector, even if it looks like a header. A missing
+                header is detected without this.
+        """
         decoding: dict[str, Any] = {"encoding": encoding, "unicode_errors": unicode_errors}
         read = partial(word2vec.read, binary=binary, no_header=no_header, limit=limit, **decoding)
         keys, matrix, _ = formats.finite(one_version(fname, read), fname)
@@ -87,7 +115,15 @@ class KeyedVectors(SimilarityTable):
         write_header: bool = True,
         prefix: str = "",
     ) -> None:
-        """Writes the most frequent keys first."""
+        """Writes a word2vec file, the most frequent keys first.
+
+        Args:
+            fname: A path or URL. A suffix such as `.gz` compresses it.
+            fvocab: Where to write `key count` lines as well.
+            binary: Write the binary format instead of text.
+            write_header: Start with the number of keys and their size. GloVe's files do not.
+            prefix: Text to put before every key.
+        """
         if fvocab and self.counts is None:
             raise UserError("These vectors have no counts to write. Leave fvocab out.")
         rows = self.rows_by_count()
@@ -104,7 +140,14 @@ class KeyedVectors(SimilarityTable):
         allow: Iterable[Key] | None = None,
         deny: Iterable[Key] = (),
     ) -> None:
-        """Writes `key, rank, neighbour, cosine` for every key, as .tsv, .csv or .parquet."""
+        """Writes `key, rank, neighbour, cosine` for every key.
+
+        Args:
+            fname: A path or URL that ends in .tsv, .csv or .parquet.
+            topn: How many neighbours to write for each key.
+            allow: Use only these keys as neighbours. By default, any.
+            deny: Never use these keys as neighbours.
+        """
         write_neighbour_table(self, fname, topn, self.candidates(allow, deny))
 
     @overload
@@ -129,21 +172,43 @@ class KeyedVectors(SimilarityTable):
         return tokens.tokenize(self, text)
 
     def sentence_vectors(self, texts: Sequence[str], weighting: str = "mean") -> np.ndarray:
-        """A row for each raw text. The weighting "frequency" makes common words count less."""
+        """The mean word vector of each text, as a matrix. It is zero where no word is known.
+
+        Args:
+            texts: Raw texts.
+            weighting: "mean", or "frequency", under which common words count less.
+        """
         if isinstance(texts, str):
             raise UserError("sentence_vectors takes a list of texts. For one, use sentence_vector.")
         return sentences.mean_vectors(self, sentences.tokens_to_average(self, texts), weighting)
 
     def sentence_vector(self, text: str, weighting: str = "mean") -> np.ndarray:
+        """The mean word vector of one text. It is zero if no word is known.
+
+        Args:
+            text: Raw text.
+            weighting: "mean", or "frequency", under which common words count less.
+        """
         return np.asarray(self.sentence_vectors([text], weighting)[0])
 
     def get_or_compose(self, key: Key) -> Composed:
-        """The vector of `key`, or else one composed from its known pieces, and marked so."""
+        """The vector of a key or, if it has none, one composed from its known pieces.
+
+        Args:
+            key: The key to look up.
+
+        Raises:
+            KeyError: If neither the key nor any piece of it is known.
+        """
         composed = compose(self, key) if isinstance(key, str) and key not in self else None
         return composed or Composed(self.get_vector(key), ())
 
     def to_embedding(self, freeze: bool = True) -> "WordEmbedding":
-        """A `torch.nn.Embedding` of these vectors, with rows for unknown words and padding."""
+        """A `torch.nn.Embedding` of these vectors, with rows for unknown words and padding.
+
+        Args:
+            freeze: Keep the weights out of training.
+        """
         from w2v_core.vectors.embedding import WordEmbedding
 
         return WordEmbedding(self, freeze)
@@ -155,7 +220,17 @@ class KeyedVectors(SimilarityTable):
         case_insensitive: bool = True,
         dummy4unknown: bool = False,
     ) -> tuple[float, list[dict[str, Any]]]:
-        """The accuracy, and the correct and incorrect questions by section, the total last."""
+        """Scores the vectors on analogies, by 3CosAdd.
+
+        Args:
+            analogies: A file with four words a line, under `: section` headings.
+            restrict_vocab: Use only this many of the first keys.
+            case_insensitive: Match words in any case.
+            dummy4unknown: Count a question with an unknown word as wrong, instead of skipping it.
+
+        Returns:
+            The accuracy, and the correct and incorrect questions of each section, the total last.
+        """
         from w2v_core.vectors.scoring.analogies import gensim_result
         from w2v_core.vectors.scoring.lexicon import Lexicon
 
@@ -171,9 +246,18 @@ class KeyedVectors(SimilarityTable):
         case_insensitive: bool = True,
         dummy4unknown: bool = False,
     ) -> tuple[Any, Any, float]:
-        """Pearson's and Spearman's (statistic, p-value), and the percentage of unknown pairs.
+        """Compares cosines with people's ratings of word pairs.
 
-        The delimiter and the encoding are detected unless given.
+        Args:
+            pairs: A file with two words and a rating a line.
+            delimiter: What separates the fields; detected by default.
+            encoding: The file's encoding; detected by default.
+            restrict_vocab: Use only this many of the first keys.
+            case_insensitive: Match words in any case.
+            dummy4unknown: Give a pair with an unknown word the cosine 0, instead of skipping it.
+
+        Returns:
+            Pearson's and Spearman's (statistic, p-value), and the percentage of unknown pairs.
         """
         from w2v_core.vectors.scoring.files import read_pairs
         from w2v_core.vectors.scoring.lexicon import Lexicon

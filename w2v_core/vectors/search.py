@@ -1,8 +1,9 @@
 """Exact top-k by cosine for many queries at once, in memory that does not grow with the table.
 
-Scores come from one matrix product a tile. Selecting from every tile would cost several times
-the product, so each query keeps a floor, its k-th best score so far. One pass takes the peak of
-each group of scores, and only groups that peak above the floor are read again: about k·ln(n).
+The table is scored a tile at a time, with one matrix product each. A top-k selection on every tile
+would cost several times as much as the product. So each query keeps a threshold, its k-th best
+score so far. One pass takes the maximum of each group of scores, and only the groups whose maximum
+is above the threshold are read again: about k·ln(n) of them, for a table of n rows.
 """
 
 from collections.abc import Callable, Sequence
@@ -42,7 +43,7 @@ def top_k(
         best = _search(unit(queries[block]), vectors, k, candidates, excluded[block])
         rows[block], cosines[block] = best.rows, best.scores
 
-    share_cores(search, range(0, len(queries) if k else 0, QUERY_BLOCK))
+    run_in_threads(search, range(0, len(queries) if k else 0, QUERY_BLOCK))
     return rows, cosines
 
 
@@ -54,8 +55,11 @@ def padded(row_lists: Sequence[Sequence[int] | np.ndarray], fill: int = NO_ROW) 
     return table
 
 
-def share_cores(work: Callable[[int], None], parts: range) -> None:
-    """Gives BLAS's cores a part each. In BLAS's own hands, all but one idle between products."""
+def run_in_threads(work: Callable[[int], None], parts: range) -> None:
+    """Calls `work` on each part, in as many threads as BLAS would use.
+
+    BLAS's own threads would speed up only the matrix products, and idle during the rest.
+    """
     if len(parts) < 2:
         for part in parts:
             work(part)
@@ -67,35 +71,35 @@ def share_cores(work: Callable[[int], None], parts: range) -> None:
 
 
 class _Best:
-    """The k best rows so far for each query. Offers wait until a sort is worth its cost."""
+    """The k best rows so far for each query. New rows are buffered, and sorted in together."""
 
     def __init__(self, queries: int, k: int) -> None:
         self.rows = np.full((queries, k), NO_ROW, np.intp)
         self.scores = np.full((queries, k), -np.inf, np.float32)
-        self._offers: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
-        self._waiting = 0
+        self._buffer: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self._buffered = 0
 
-    def offer(self, queries: np.ndarray, rows: np.ndarray, scores: np.ndarray) -> None:
-        self._offers.append((queries, rows, scores))
-        self._waiting += len(rows)
-        if self._waiting >= self.rows.size:
-            self.settle()
+    def add(self, queries: np.ndarray, rows: np.ndarray, scores: np.ndarray) -> None:
+        self._buffer.append((queries, rows, scores))
+        self._buffered += len(rows)
+        if self._buffered >= self.rows.size:
+            self.merge()
 
-    def settle(self) -> None:
+    def merge(self) -> None:
         count, k = self.rows.shape
         held = (np.arange(count).repeat(k), self.rows.ravel(), self.scores.ravel())
-        queries, rows, scores = map(np.concatenate, zip(held, *self._offers, strict=True))
+        queries, rows, scores = map(np.concatenate, zip(held, *self._buffer, strict=True))
         order = np.lexsort((-scores, queries.astype(np.int16)))  # stable: ties stay in row order
         kept = order[np.searchsorted(queries[order], np.arange(count))[:, None] + np.arange(k)]
-        self.rows, self.scores, self._offers, self._waiting = rows[kept], scores[kept], [], 0
+        self.rows, self.scores, self._buffer, self._buffered = rows[kept], scores[kept], [], 0
 
 
 def _search(
     queries: np.ndarray, vectors: np.ndarray, k: int, candidates: np.ndarray, excluded: np.ndarray
 ) -> _Best:
     best = _Best(len(queries), k)
-    barred_query, slot = np.nonzero(np.isin(excluded, candidates))
-    barred_place = np.searchsorted(candidates, excluded[barred_query, slot])
+    excluded_query, slot = np.nonzero(np.isin(excluded, candidates))
+    excluded_place = np.searchsorted(candidates, excluded[excluded_query, slot])
     groups = max(GROUPS, k)
     group_size = max(1, min(TILE, len(candidates)) // groups)
     grouped = np.empty((groups, group_size, len(queries)), np.float32)
@@ -104,16 +108,16 @@ def _search(
         rows = candidates[start : start + len(scores)]
         np.matmul(unit(vectors[rows]), queries.T, out=scores[: len(rows)])
         scores[len(rows) :] = -np.inf
-        here = (barred_place >= start) & (barred_place < start + len(rows))
-        scores[barred_place[here] - start, barred_query[here]] = -np.inf
+        here = (excluded_place >= start) & (excluded_place < start + len(rows))
+        scores[excluded_place[here] - start, excluded_query[here]] = -np.inf
 
-        peaks = np.fmax.reduce(grouped, axis=1)
-        floor = best.scores[:, -1]
-        if start == 0:  # k groups reach the k-th highest peak, so k scores do
-            floor = np.nextafter(np.partition(peaks, -k, axis=0)[-k], -np.inf)
-        group, query = np.divmod(np.flatnonzero(peaks > floor), len(queries))
+        maxima = np.fmax.reduce(grouped, axis=1)
+        threshold = best.scores[:, -1]
+        if start == 0:  # no best yet, but at least k scores reach the k-th highest maximum
+            threshold = np.nextafter(np.partition(maxima, -k, axis=0)[-k], -np.inf)
+        group, query = np.divmod(np.flatnonzero(maxima > threshold), len(queries))
         near = grouped[group, :, query]
-        hit, member = np.nonzero(near > floor[query, None])
-        best.offer(query[hit], rows[group[hit] * group_size + member], near[hit, member])
-    best.settle()
+        hit, member = np.nonzero(near > threshold[query, None])
+        best.add(query[hit], rows[group[hit] * group_size + member], near[hit, member])
+    best.merge()
     return best

@@ -20,6 +20,8 @@ COSMUL_EPSILON = 1e-6  # keeps the quotient finite; gensim's value
 
 
 class SimilarityTable(VectorTable):
+    """A table that can be searched by cosine similarity."""
+
     def most_similar(
         self,
         positive: Terms = None,
@@ -29,9 +31,19 @@ class SimilarityTable(VectorTable):
         clip_end: int | None = None,
         restrict_vocab: int | None = None,
     ) -> Any:
-        """(key, cosine) for the keys nearest to `positive` minus `negative`, without those.
+        """The keys nearest to the sum of `positive` minus that of `negative`, other than those.
 
-        A term is a key, a vector or (either, weight). `topn=None` gives every row's cosine.
+        Args:
+            positive: A term or a list of terms. A term is a key, a vector or (either, weight).
+            negative: Terms to subtract.
+            topn: How many neighbours to return. None gives an array with every searched key's
+                score.
+            clip_start: The first row to search.
+            clip_end: The row before which to stop.
+            restrict_vocab: Search only this many of the first keys. It overrides the two above.
+
+        Returns:
+            (key, cosine) pairs, the nearest first.
         """
         signed = self._weighted(positive, 1.0) + self._weighted(negative, -1.0)
         terms, weights = [term for term, _ in signed], [weight for _, weight in signed]
@@ -46,7 +58,15 @@ class SimilarityTable(VectorTable):
         topn: int | None = 10,
         restrict_vocab: int | None = None,
     ) -> Any:
-        """As `most_similar`, ranked by 3CosMul (Levy and Goldberg, 2014)."""
+        """As `most_similar`, ranked by 3CosMul (Levy and Goldberg, 2014).
+
+        Args:
+            positive: Terms whose similarities multiply the score.
+            negative: Terms whose similarities divide it.
+            topn: How many neighbours to return. None gives an array with every searched key's
+                score.
+            restrict_vocab: Search only this many of the first keys.
+        """
         span = slice(0, restrict_vocab or None)
         above, below = self._weighted(positive, 1.0), self._weighted(negative, 1.0)
         if not above:
@@ -67,7 +87,17 @@ class SimilarityTable(VectorTable):
         allow: Iterable[Key] | None = None,
         deny: Iterable[Key] = (),
     ) -> list[Neighbours]:
-        """`most_similar` for each key or vector, among `allow` (default: all) less `deny`."""
+        """The exact neighbours of many queries, in bounded working memory.
+
+        Args:
+            queries: Keys or vectors. A key is not its own neighbour.
+            topn: How many neighbours to return for each.
+            allow: Return only these keys. By default, any.
+            deny: Never return these keys.
+
+        Returns:
+            For each query, (key, cosine) pairs, the nearest first.
+        """
         refuse_string(queries, "queries")
         targets = np.array([self._vector_of(query) for query in queries], np.float32)
         own_rows = padded([self._rows_named_in([query]) for query in queries])
@@ -75,7 +105,12 @@ class SimilarityTable(VectorTable):
         return [self._named(*found) for found in zip(rows, cosines, strict=True)]
 
     def candidates(self, allow: Iterable[Key] | None, deny: Iterable[Key]) -> np.ndarray:
-        """The rows that a search may return, ascending. Unknown keys are passed over."""
+        """The rows that a search may return, ascending. Unknown keys are skipped.
+
+        Args:
+            allow: The keys to search, or None for all.
+            deny: Keys to leave out.
+        """
         refuse_string(allow, "allow")
         refuse_string(deny, "deny")
         wanted = np.full(len(self), allow is None)
@@ -86,31 +121,78 @@ class SimilarityTable(VectorTable):
     def similar_by_key(
         self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
+        """`most_similar` for one key.
+
+        Args:
+            key: A known key.
+            topn: How many neighbours to return. None gives an array with every searched key's
+                score.
+            restrict_vocab: Search only this many of the first keys.
+        """
         return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
 
     def similar_by_word(
         self, word: Key, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
+        """Another name for `similar_by_key`.
+
+        Args:
+            word: A known key.
+            topn: How many neighbours to return. None gives an array with every searched key's
+                score.
+            restrict_vocab: Search only this many of the first keys.
+        """
         return self.similar_by_key(word, topn, restrict_vocab)
 
     def similar_by_vector(
         self, vector: np.ndarray, topn: int | None = 10, restrict_vocab: int | None = None
     ) -> Any:
+        """`most_similar` for one vector.
+
+        Args:
+            vector: A vector of `vector_size` numbers.
+            topn: How many neighbours to return. None gives an array with every searched key's
+                score.
+            restrict_vocab: Search only this many of the first keys.
+        """
         return self.most_similar([np.asarray(vector)], topn=topn, restrict_vocab=restrict_vocab)
 
     def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Key:
+        """The one of several keys that is nearest to another.
+
+        Args:
+            key1: The key to compare with.
+            keys_list: The keys to choose from.
+        """
         keys_list = listed(keys_list)
         return keys_list[int(self.distances(key1, keys_list).argmin())]
 
     @staticmethod
     def cosine_similarities(vector_1: np.ndarray, vectors_all: np.ndarray) -> np.ndarray:
+        """The cosine between one vector and each of many.
+
+        Args:
+            vector_1: One vector.
+            vectors_all: A matrix with a vector in each row.
+        """
         return unit(np.asarray(vectors_all)) @ unit(np.asarray(vector_1))
 
     def similarity(self, w1: Key, w2: Key) -> Any:
+        """The cosine between two keys' vectors.
+
+        Args:
+            w1: One key.
+            w2: The other.
+        """
         return self.cosine_similarities(self[w1], self[w2])
 
     def n_similarity(self, ws1: Sequence[Key], ws2: Sequence[Key]) -> Any:
-        """The cosine between the means of two lists of keys."""
+        """The cosine between the means of two lists of keys. Unknown keys are skipped.
+
+        Args:
+            ws1: One list.
+            ws2: The other.
+        """
         ws1, ws2 = listed(ws1), listed(ws2)
         if not (ws1 and ws2):
             raise ZeroDivisionError("Both lists need at least one key.")  # as gensim raises
@@ -118,28 +200,54 @@ class SimilarityTable(VectorTable):
         return self.cosine_similarities(*means)
 
     def distance(self, w1: Key, w2: Key) -> Any:
+        """1 minus the cosine between two keys' vectors.
+
+        Args:
+            w1: One key.
+            w2: The other.
+        """
         return 1 - self.similarity(w1, w2)
 
     def distances(self, word_or_vector: Term, other_words: Iterable[Key] = ()) -> np.ndarray:
-        """Cosine distances to `other_words`, or to every key if there are none."""
+        """The cosine distances from one key or vector to many keys.
+
+        Args:
+            word_or_vector: Where to measure from.
+            other_words: The keys to measure to; by default, all.
+        """
         rows = self.rows(listed(other_words))
         return 1 - self._cosines(word_or_vector, rows if len(rows) else slice(None))
 
     def closer_than(self, key1: Key, key2: Key) -> list[Key]:
-        """The keys that are closer to `key1` than `key2` is."""
+        """The keys that are closer to `key1` than `key2` is.
+
+        Args:
+            key1: The key to measure from.
+            key2: The key whose distance is the limit.
+        """
         distances = self.distances(key1)
         closer = distances < distances[self.get_index(key2)]
         closer[self.get_index(key1)] = False
         return [self.index_to_key[row] for row in np.flatnonzero(closer)]
 
     def rank(self, key1: Key, key2: Key) -> int:
-        """The place of `key2` among the neighbours of `key1`, from 1."""
+        """The place of `key2` among the neighbours of `key1`, counted from 1.
+
+        Args:
+            key1: The key whose neighbours are ranked.
+            key2: The key to find among them.
+        """
         return len(self.closer_than(key1, key2)) + 1
 
     def rank_by_centrality(
         self, words: Sequence[Key], use_norm: bool = True
     ) -> list[tuple[float, Key]]:
-        """(score, key) for the known `words`, the nearest to their mean first."""
+        """(score, key) pairs, the key nearest to the mean of all of them first.
+
+        Args:
+            words: The keys to rank. Unknown ones are skipped, with a warning.
+            use_norm: Scale each vector to length 1 first.
+        """
         words = listed(words)
         known = [word for word in words if word in self]
         if not known:
@@ -151,6 +259,11 @@ class SimilarityTable(VectorTable):
         return sorted(zip(scores.tolist(), known, strict=True), key=lambda pair: -pair[0])
 
     def doesnt_match(self, words: Sequence[Key]) -> Key:
+        """The key that is farthest from the mean of all of them.
+
+        Args:
+            words: The keys to choose from. Unknown ones are skipped, with a warning.
+        """
         return self.rank_by_centrality(listed(words))[-1][1]
 
     def _cosines(self, term: Term, rows: slice | np.ndarray) -> np.ndarray:

@@ -63,7 +63,13 @@ class VectorTable:
     vector_file: str | None = None  # the file that they were read from, if not from a model folder
 
     def __init__(self, vector_size: int, count: int = 0, dtype: DTypeLike = np.float32) -> None:
-        """`count` reserves rows, so that adding vectors one at a time copies nothing."""
+        """Makes an empty table.
+
+        Args:
+            vector_size: The number of dimensions.
+            count: Rows to reserve, so that adding vectors one at a time copies nothing.
+            dtype: The type of the numbers.
+        """
         self.vector_size = vector_size
         self.index_to_key: list[Key] = []
         self.key_to_index: dict[Key, int] = {}
@@ -82,7 +88,14 @@ class VectorTable:
         counts: ArrayLike | None = None,
         rules: TextRules | None = None,
     ) -> Self:
-        """Wraps `vectors` without copying. With `rules`, queries are normalised by them."""
+        """Wraps a matrix, without copying it.
+
+        Args:
+            keys: The distinct keys, in the order of the rows.
+            vectors: A row for each key.
+            counts: How often each key occurred in the corpus.
+            rules: The corpus's text rules, by which queries are normalised and text is cut.
+        """
         keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
         if vectors.ndim != 2 or len(vectors) != len(keys):
             raise UserError(f"{len(keys)} keys need as many rows, not the shape {vectors.shape}.")
@@ -100,6 +113,12 @@ class VectorTable:
 
     @classmethod
     def from_contents(cls, contents: Contents, rules: TextRules | None = None) -> Self:
+        """Wraps what was read from a file.
+
+        Args:
+            contents: The keys, vectors and attributes.
+            rules: The corpus's text rules, if they are known.
+        """
         table = cls.from_arrays(contents.keys, contents.vectors, rules=rules)
         table.expandos = contents.attributes
         return table
@@ -107,7 +126,13 @@ class VectorTable:
     def derived(
         self, keys: Iterable[Key], vectors: np.ndarray, counts: ArrayLike | None = None
     ) -> Self:
-        """A table of other rows that treats text as this one does."""
+        """A table of other rows, which treats text as this one does.
+
+        Args:
+            keys: The distinct keys, in the order of the rows.
+            vectors: A row for each key.
+            counts: How often each key occurred in the corpus.
+        """
         table = self.from_arrays(keys, vectors, counts, self.rules)
         table.vector_file = self.vector_file
         return table
@@ -122,6 +147,11 @@ class VectorTable:
         return iter(self.index_to_key)
 
     def __contains__(self, key: Key) -> bool:
+        """Whether a key has a vector, as it is or once normalised.
+
+        Args:
+            key: The key to look for.
+        """
         return self.get_index(key, -1) >= 0
 
     has_index_for = __contains__
@@ -138,18 +168,34 @@ class VectorTable:
         return self.expandos.get("count")
 
     def is_one_key(self, value: Any) -> bool:
-        """A tuple stands for several keys, unless it is a key itself."""
+        """Tells one key from several. A tuple is several, unless it is a key itself.
+
+        Args:
+            value: What a caller gave as one key or several.
+        """
         with suppress(TypeError):  # it holds something that has no hash, such as a vector
             if isinstance(value, tuple) and value in self.key_to_index:
                 return True
         return isinstance(value, KEY_TYPES)
 
     def normalized(self, word: str) -> str:
-        """`word` as the corpus would have spelt it."""
+        """A word as the corpus would have spelt it: in lower case, for example.
+
+        Args:
+            word: The word as typed.
+        """
         return word if self.rules is None else _normalizer_for(self.rules.settings)(word)
 
     def get_index(self, key: Key, default: int | None = None) -> int:
-        """The row of `key`, or failing that of its normalised form."""
+        """The row of a key or, failing that, of its normalised form.
+
+        Args:
+            key: The key to look up.
+            default: What to return for an unknown key.
+
+        Raises:
+            KeyError: If the key is unknown and there is no default.
+        """
         row = self.key_to_index.get(key)
         if row is None and isinstance(key, str):
             row = self.key_to_index.get(self.normalized(key))
@@ -160,36 +206,57 @@ class VectorTable:
         return default
 
     def rows(self, keys: Iterable[Key]) -> np.ndarray:
+        """The row of each key.
+
+        Args:
+            keys: Keys that all have a vector.
+        """
         refuse_string(keys, "keys")
         return np.array([self.get_index(key) for key in keys], np.intp)
 
     def known_rows(self, keys: Iterable[Key]) -> np.ndarray:
-        """The rows of those `keys` that have one."""
+        """The rows of the keys that have a vector.
+
+        Args:
+            keys: Any keys. Unknown ones are skipped.
+        """
         refuse_string(keys, "keys")
         rows = np.array([self.get_index(key, -1) for key in keys], np.intp)
         return rows[rows >= 0]
 
     def rows_by_count(self) -> np.ndarray:
-        """All rows, the most frequent first. Without counts, files are in that order by custom."""
+        """All rows, the most frequent first. Without counts, in the order that they have."""
         counts = np.zeros(len(self)) if self.counts is None else self.counts
         return np.argsort(-counts, kind="stable")
 
     def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
+        """The vector of a key, read-only.
+
+        Args:
+            key: The key to look up.
+            norm: Scale the vector to length 1.
+        """
         vector = self.vectors[self.get_index(key)]
         vector = unit(vector) if norm else vector
         vector.flags.writeable = False  # otherwise `v += ...` would change the model
         return vector
 
     def get_normed_vectors(self) -> np.ndarray:
+        """A copy of all vectors, each scaled to length 1."""
         return unit(self.vectors)
 
     def fill_norms(self, force: bool = False) -> np.ndarray:
-        """Caches each row's length. Pass `force` after changing `vectors` in place."""
+        """Each row's length, computed once and kept.
+
+        Args:
+            force: Compute them again, as is needed after changing `vectors` in place.
+        """
         if force or self.norms is None or len(self.norms) != len(self):
             self.norms = lengths(self.vectors)
         return self.norms
 
     def unit_normalize_all(self) -> None:
+        """Replaces every vector with one of length 1."""
         self.vectors, self.norms = self.get_normed_vectors(), None
 
     def get_mean_vector(
@@ -200,7 +267,16 @@ class VectorTable:
         post_normalize: bool = False,
         ignore_missing: bool = True,
     ) -> np.ndarray:
-        """The weighted mean. Vectors may stand in for keys, and are never pre-normalised."""
+        """The weighted mean of some keys' vectors.
+
+        Args:
+            keys: Keys, or vectors in their place.
+            weights: One for each key; equal by default.
+            pre_normalize: Scale each key's vector to length 1 first. Given vectors are never
+                scaled.
+            post_normalize: Scale the result to length 1.
+            ignore_missing: Skip unknown keys, instead of raising KeyError.
+        """
         keys = listed(keys)
         if not keys:
             raise UserError("Cannot compute a mean with no input.")
@@ -216,12 +292,31 @@ class VectorTable:
         return mean.astype(np.promote_types(self.vectors.dtype, np.float32))
 
     def get_vecattr(self, key: Key, attr: str) -> Any:
+        """The value of a key's attribute.
+
+        Args:
+            key: A known key.
+            attr: The attribute's name, such as "count".
+        """
         return self.expandos[attr][self.get_index(key)]
 
     def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
+        """Sets a key's attribute. A new attribute is zero or empty for all other keys.
+
+        Args:
+            key: A known key.
+            attr: The attribute's name.
+            val: Its value.
+        """
         self._set_attribute(attr, self.rows([key]), np.array([val]))
 
     def add_vector(self, key: Key, vector: ArrayLike) -> int:
+        """Appends a key, and returns its row. A known key keeps its vector.
+
+        Args:
+            key: The key to add.
+            vector: Its vector.
+        """
         self.add_vectors([key], vector)
         return self.key_to_index[key]
 
@@ -232,7 +327,14 @@ class VectorTable:
         extras: Mapping[str, ArrayLike] | None = None,
         replace: bool = False,
     ) -> None:
-        """Appends one or many new keys. Known keys keep their vectors, unless `replace`."""
+        """Appends new keys.
+
+        Args:
+            keys: One key, or a list of them.
+            weights: A vector for each key.
+            extras: For each attribute's name, a value for each key.
+            replace: Overwrite the vectors of known keys, which otherwise keep theirs.
+        """
         keys = [keys] if self.is_one_key(keys) else keys
         weights = np.atleast_2d(weights)
         if weights.shape != (wanted := (len(keys), self.vector_size)):
@@ -246,7 +348,12 @@ class VectorTable:
             self._set_attribute(name, rows[taken], np.asarray(values)[taken])
 
     def vectors_for_all(self, keys: Iterable[Key], *, copy_vecattrs: bool = False) -> Self:
-        """A new table of those `keys` that are known, in the order given."""
+        """A new table of some keys, in the order given.
+
+        Args:
+            keys: The keys to copy. Unknown ones are skipped.
+            copy_vecattrs: Copy their attributes too, such as counts.
+        """
         known = [key for key in dict.fromkeys(listed(keys)) if key in self]
         rows = self.rows(known)
         subset = self.derived(known, self.vectors[rows])

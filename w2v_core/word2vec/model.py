@@ -28,21 +28,82 @@ Text = Iterable[Iterable[Hashable]]
 Path = str | os.PathLike[str]
 TrimRule = Callable[[Any, int, int], int]
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
-_UNSAVED = ("wv", "_used_up")  # as attributes
+_UNSAVED = ("wv", "_used_up")  # attributes that are not saved as JSON
 
 
 class CallbackAny2Vec:
-    """Subclass it, or gensim's class of the same name."""
+    """Hooks that training calls. Subclass this, or gensim's class of the same name."""
 
-    def on_train_begin(self, model: "Word2Vec") -> None: ...
-    def on_epoch_begin(self, model: "Word2Vec") -> None: ...
-    def on_epoch_end(self, model: "Word2Vec") -> None: ...
-    def on_train_end(self, model: "Word2Vec") -> None: ...
+    def on_train_begin(self, model: "Word2Vec") -> None:
+        """Called before the first epoch.
+
+        Args:
+            model: The model being trained.
+        """
+
+    def on_epoch_begin(self, model: "Word2Vec") -> None:
+        """Called before each epoch.
+
+        Args:
+            model: The model being trained.
+        """
+
+    def on_epoch_end(self, model: "Word2Vec") -> None:
+        """Called after each epoch, when `model.wv` is up to date.
+
+        Args:
+            model: The model being trained.
+        """
+
+    def on_train_end(self, model: "Word2Vec") -> None:
+        """Called after the last epoch.
+
+        Args:
+            model: The model being trained.
+        """
 
 
 class Word2Vec:
-    """Arguments left at None are fitted to the corpus, and `wv` blends in the output vectors unless
-    `vectors="input"`. docs/gensim.md lists every difference from gensim.
+    """Trains word vectors in this process. docs/gensim.md lists every difference from gensim.
+
+    Given a corpus, it builds the vocabulary and trains at once. `alpha`, `window`, `sample`,
+    `negative` and `ns_exponent` are fitted to the corpus if they are left at None.
+
+    Args:
+        sentences: Lists of tokens. They are read once, so a generator will do.
+        corpus_file: A text file with a sentence a line and spaces between tokens, in place of
+            `sentences`.
+        vector_size: The number of dimensions.
+        alpha: The first learning rate.
+        window: How many tokens on each side are a token's context; 0 for the whole sentence.
+        min_count: Drop words that occur fewer times.
+        max_vocab_size: Must be None, since counts are exact. Use `max_final_vocab`.
+        sample: Subsample words whose share of the corpus is above about this; 0 for none. From 1 up
+            it is a count.
+        seed: The seed of every random draw.
+        workers: The number of threads; 0 for one a core, or fewer on a small corpus.
+        min_alpha: The last learning rate.
+        sg: 1 for Skip-gram, 0 for CBOW.
+        hs: 1 to use hierarchical softmax. As in gensim, `negative` is then 5 unless given.
+        negative: Negative samples for each target; 0 for none.
+        ns_exponent: Negatives are drawn in proportion to their counts to this power.
+        epochs: Passes over the corpus.
+        trim_rule: A function of (word, count, min_count) that returns RULE_KEEP, RULE_DISCARD or
+            RULE_DEFAULT.
+        compute_loss: Accepted for gensim's sake. The loss is always computed.
+        callbacks: Objects with the methods of `CallbackAny2Vec`.
+        comment: Any JSON value, which is saved with the model.
+        max_final_vocab: Keep only this many of the most frequent words.
+        shrink_windows: Draw each token's window from 1 to `window`, so near words count more.
+        vectors: What `wv` holds: "blend", which mixes in the output vectors, or gensim's "input".
+            The default is "blend", or "input" with `hs`.
+        device: "cpu", "cuda" or "auto".
+        engine: "fused" for the compiled kernels, or "autograd" for plain PyTorch.
+        deterministic: Give the same vectors, bit for bit, on every run.
+        **others: gensim's other arguments, each accepted only with gensim's default.
+
+    Attributes:
+        wv: The trained `KeyedVectors`.
     """
 
     def __init__(
@@ -73,7 +134,7 @@ class Word2Vec:
 
         self.wv = KeyedVectors(vector_size)
         self.syn1neg = self.syn1 = np.zeros((0, vector_size), np.float32)
-        self.centre = np.zeros(vector_size, np.float32)  # what blending took from every vector
+        self.centre = np.zeros(vector_size, np.float32)  # the mean that blending subtracts
         self._used_up: tuple[Text, ScannedText] | None = None
         if sentences is not None or corpus_file is not None:
             text = self._scan(sentences, corpus_file)
@@ -89,6 +150,7 @@ class Word2Vec:
 
     @property
     def layer1_size(self) -> int:
+        """gensim's other name for `vector_size`."""
         return self.vector_size
 
     def build_vocab(
@@ -96,26 +158,44 @@ class Word2Vec:
         update: bool = False, progress_per: int | None = None, *, trim_rule: TrimRule | None = None,
         min_count: int | None = None, **others: Any,
     ) -> None:  # fmt: skip
-        """With `update`, known words keep their rows and add to their counts.
+        """Counts a corpus, and gives each word that is kept an untrained vector.
 
-        `progress_per` is gensim's logging interval, which changes no result.
+        Args:
+            corpus_iterable: Lists of tokens.
+            corpus_file: A text file with a sentence a line and spaces between tokens, in place of
+                `corpus_iterable`.
+            update: Add to the vocabulary. Known words keep their vectors, and their counts grow.
+            progress_per: Accepted for gensim's sake, where it paces the log.
+            trim_rule: A function of (word, count, min_count) that returns RULE_KEEP, RULE_DISCARD
+                or RULE_DEFAULT.
+            min_count: Replaces the model's `min_count`.
+            **others: gensim's other arguments, each accepted only with gensim's default.
         """
         refuse_unsupported(**others)
         self.min_count = self.min_count if min_count is None else min_count
         text = self._scan(corpus_iterable, corpus_file)
         self._add_words(text, update, trim_rule)
-        if isinstance(corpus_iterable, Iterator):  # `train` will be handed it again, empty
+        if isinstance(corpus_iterable, Iterator):  # `train` gets it next, exhausted
             self._used_up = corpus_iterable, text
 
     def build_vocab_from_freq(
         self, word_freq: Mapping[Any, int], *, corpus_count: int | None = None,
         trim_rule: TrimRule | None = None, update: bool = False,
     ) -> None:  # fmt: skip
+        """As `build_vocab`, from counts that are already known.
+
+        Args:
+            word_freq: How often each word occurs.
+            corpus_count: The number of sentences, to keep as the attribute of that name.
+            trim_rule: A function of (word, count, min_count) that returns RULE_KEEP, RULE_DISCARD
+                or RULE_DEFAULT.
+            update: Add to the vocabulary. Known words keep their vectors, and their counts grow.
+        """
         if update and not len(self.wv):
             raise UserError("There is no vocabulary to update. Call build_vocab without update.")
         known = self.wv.key_to_index if update else {}
         ranked = sorted(word_freq.items(), key=lambda item: -item[1])
-        new = [keys.plain(w) for w, n in ranked if w not in known and self._admits(w, n, trim_rule)]
+        new = [keys.plain(w) for w, n in ranked if w not in known and self._keeps(w, n, trim_rule)]
         if self.max_final_vocab:
             del new[max(self.max_final_vocab - len(known), 0) :]
         require_trainable(len(known) + len(new), len(word_freq), settings_of(vars(self), 1))
@@ -129,7 +209,7 @@ class Word2Vec:
         self.wv.expandos["count"] = counts + [word_freq.get(w, 0) for w in self.wv.index_to_key]
         if self.negative != 0:
             self.syn1neg = np.vstack([self.syn1neg, np.zeros_like(fresh)])
-        nodes = len(self.wv) - 1 if self.hs else 0  # new counts make a new tree
+        nodes = len(self.wv) - 1 if self.hs else 0  # new counts make a new Huffman tree
         self.syn1 = np.zeros((nodes, self.vector_size), np.float32)
         self.corpus_count = corpus_count or 0
         self.corpus_total_words = sum(word_freq.values())
@@ -146,9 +226,25 @@ class Word2Vec:
         *, compute_loss: bool = False, callbacks: Sequence[Any] = (),
         report_delay: float | None = None, **others: Any,
     ) -> tuple[int, int]:  # fmt: skip
-        """Returns the tokens trained on, as expected after subsampling, and the tokens read.
+        """Trains the words of the vocabulary on a corpus. Other words in it are skipped.
 
-        gensim needs the totals to pace its learning rate. Here the corpus is counted instead.
+        Args:
+            corpus_iterable: Lists of tokens.
+            corpus_file: A text file with a sentence a line and spaces between tokens, in place of
+                `corpus_iterable`.
+            total_examples: Accepted for gensim's sake. The sentences are counted here.
+            total_words: Accepted for gensim's sake. The tokens are counted here.
+            epochs: Replaces the model's `epochs`.
+            start_alpha: Replaces the model's `alpha`.
+            end_alpha: Replaces the model's `min_alpha`.
+            compute_loss: Accepted for gensim's sake. The loss is always computed.
+            callbacks: Objects with the methods of `CallbackAny2Vec`.
+            report_delay: Accepted for gensim's sake. The log has a line an epoch.
+            **others: gensim's other arguments, each accepted only with gensim's default.
+
+        Returns:
+            The number of tokens expected to remain after subsampling, and the number read, both
+            over all epochs.
         """
         refuse_unsupported(**others)
         if not len(self.wv):
@@ -166,7 +262,15 @@ class Word2Vec:
     def predict_output_word(
         self, context_words_list: Iterable[Any], topn: int = 10
     ) -> list[tuple[Any, float]] | None:
-        """The likeliest centre words, or None if no word of the context is known."""
+        """The likeliest centre words of a context.
+
+        Args:
+            context_words_list: The words around it. Unknown ones are skipped.
+            topn: How many words to return.
+
+        Returns:
+            (word, probability) pairs, or None if no word of the context is known.
+        """
         if not self.negative:
             raise RuntimeError("predict_output_word needs negative sampling: set negative above 0.")
         rows = self.wv.known_rows(listed(context_words_list))
@@ -178,7 +282,11 @@ class Word2Vec:
         return [(self.wv.index_to_key[row], float(odds[row] / odds.sum())) for row in best]
 
     def save(self, path: Path) -> None:
-        """Writes one file, with no pickle in it, from which training can go on."""
+        """Writes one file, with no pickle in it, from which training can go on.
+
+        Args:
+            path: A path or any fsspec URL.
+        """
         arrays = {
             name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
@@ -193,6 +301,11 @@ class Word2Vec:
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Opens a model that `save` wrote.
+
+        Args:
+            path: A path or any fsspec URL.
+        """
         header, arrays = read_archive(path)
         model = cls()
         model.wv = KeyedVectors.from_arrays(
@@ -220,7 +333,7 @@ class Word2Vec:
             text.frequencies(), corpus_count=text.sentence_count, trim_rule=trim_rule, update=update
         )
 
-    def _admits(self, word: Any, count: int, trim_rule: TrimRule | None) -> bool:
+    def _keeps(self, word: Any, count: int, trim_rule: TrimRule | None) -> bool:
         verdict = trim_rule(word, count, self.min_count) if trim_rule else RULE_DEFAULT
         return verdict == RULE_KEEP or (verdict != RULE_DISCARD and count >= self.min_count)
 
@@ -267,7 +380,7 @@ class Word2Vec:
             log.info("epoch %d: mean loss %.4f", state.epoch, state.mean_losses()[-1])
             self.running_training_loss = sum(total for total, _ in state.epoch_losses)
             if callbacks or state.epoch == settings.epochs:
-                self._take(fetch())
+                self._set_weights(fetch())
             if state.epoch == settings.epochs:
                 self.total_train_time += state.seconds
             notify("on_epoch_end")
@@ -285,7 +398,7 @@ class Word2Vec:
         kept = keep_probabilities(corpus.counts, settings.sample) @ corpus.present
         return round(kept * settings.epochs), text.token_count * settings.epochs
 
-    def _take(self, weights: Mapping[str, np.ndarray]) -> None:
+    def _set_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         self.syn1neg, self.syn1 = np.split(weights["outputs"].copy(), [len(self.syn1neg)])
         self.wv.vectors[:] = word_vectors(weights["inputs"], self.syn1neg, self.table, self._model)
         self.centre += weights["inputs"][0] - self._inputs(slice(1))[0]

@@ -13,7 +13,13 @@ SUFFIXES = (".bin", ".txt", ".vec", ".npy", ".parquet")
 
 
 def write_vectors(vectors: VectorTable, url: Url) -> None:
-    """Writes a file that appears whole or not at all."""
+    """Writes a vector file, which appears whole or not at all.
+
+    Args:
+        vectors: The vectors to write.
+        url: A path or URL that ends in .bin, .txt, .vec, .npy or .parquet, and then perhaps in a
+            compression's suffix.
+    """
     suffix = split_suffix(url)[1]
     if suffix not in SUFFIXES:
         raise UserError(f"{url} names no vector format. End it with one of {', '.join(SUFFIXES)}.")
@@ -28,12 +34,20 @@ def write_vectors(vectors: VectorTable, url: Url) -> None:
 
 
 def files_of(url: Url) -> list[Url]:
-    """All the files that hold the vectors named `url`."""
+    """All the files that a vector file consists of: a .npy matrix has its keys beside it.
+
+    Args:
+        url: The vector file.
+    """
     return [url, arrays.vocabulary_url(url)] if split_suffix(url)[1] == ".npy" else [url]
 
 
 def read_vectors(url: Url) -> Contents:
-    """Reads any of the formats. Other tools name text files freely, so text is the default."""
+    """Reads a vector file in any of the formats.
+
+    Args:
+        url: A path or URL. Other tools name text files freely, so an unknown suffix means text.
+    """
     suffix = split_suffix(url)[1]
     if suffix == ".parquet":
         from w2v_core.vectors.formats import parquet
@@ -45,7 +59,12 @@ def read_vectors(url: Url) -> Contents:
 
 
 def finite(contents: Contents, url: Url) -> Contents:
-    """Refuses NaN and infinity, since one such row spoils every ranking."""
+    """Returns `contents`, unless it has NaN or infinity: one such row spoils every ranking.
+
+    Args:
+        contents: What was read.
+        url: The file to name in the error.
+    """
     with np.errstate(all="ignore"):
         sound = np.isfinite(contents.vectors.sum(axis=1, dtype=np.float64))
     if not sound.all():

@@ -51,7 +51,10 @@ def reading(url: Url) -> Iterator[BinaryIO]:
 
 
 def one_version(url: Url, read: Callable[[Url], Result]) -> Result:
-    """Reads again if an object was replaced between two of its blocks. An open file never is."""
+    """Calls `read` again if a remote object was replaced while its blocks were being fetched.
+
+    A local file that is open keeps its content when it is replaced, so it is read once.
+    """
     place = Store(url)
     if place.is_local:
         return read(url)
@@ -75,7 +78,7 @@ def drafting(drafts: Drafts, url: Url) -> Iterator[BinaryIO]:
     try:
         with drafts.open(place.root) as raw, compress(raw, mode="w") as file:
             yield file
-    except BrokenPipeError:  # its reader has seen enough
+    except BrokenPipeError:  # not a failure: the reader of a pipe, such as `head`, has left
         raise
     except OSError as error:
         reason = error.strerror or error

@@ -1,6 +1,6 @@
 """word2vec's text and binary formats, with their relatives: fastText's `.vec` and GloVe's text.
 
-Files are read a block at a time, and nothing is allocated on the word of a header.
+Files are read a block at a time, and memory grows with the data, whatever the header claims.
 """
 
 import codecs

@@ -9,7 +9,7 @@ import numpy as np
 from w2v_core.vectors.scoring.files import Question, read_analogies
 from w2v_core.vectors.scoring.lexicon import Lexicon
 from w2v_core.vectors.scoring.score import Score, score, share
-from w2v_core.vectors.search import NO_ROW, share_cores
+from w2v_core.vectors.search import NO_ROW, run_in_threads
 from w2v_core.vectors.table import unit
 
 QUESTION_BLOCK = 2048
@@ -67,7 +67,7 @@ def _answered(lexicon: Lexicon, url: str) -> Iterator[Section]:
         block = asked[first : first + QUESTION_BLOCK]
         correct[block] = _are_solved(lexicon, rows[block])
 
-    share_cores(answer, range(0, len(asked), QUESTION_BLOCK))
+    run_in_threads(answer, range(0, len(asked), QUESTION_BLOCK))
     start = 0
     for name, questions in sections:
         span = slice(start, start := start + len(questions))
