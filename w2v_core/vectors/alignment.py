@@ -1,4 +1,4 @@
-"""Turns one set of vectors into the space of another, and measures what moved.
+"""Rotates one set of vectors into the space of another, and measures what moved.
 
 Training fixes vectors only up to a rotation, so two runs can be compared only after aligning.
 """
@@ -46,8 +46,8 @@ def aligned(source: KeyedVectors, target: KeyedVectors, anchors: int = ANCHORS) 
         target: The vectors whose space to rotate them into.
         anchors: Fit the rotation on this many shared keys, the most frequent in `target`.
     """
-    turned = source.vectors @ rotation(source, target, anchors)
-    return source.derived(source.index_to_key, turned, source.counts)
+    rotated = source.vectors @ rotation(source, target, anchors)
+    return source.derived(source.index_to_key, rotated, source.counts)
 
 
 def drift(old: KeyedVectors, new: KeyedVectors, anchors: int = ANCHORS) -> dict[Key, float]:
@@ -58,8 +58,8 @@ def drift(old: KeyedVectors, new: KeyedVectors, anchors: int = ANCHORS) -> dict[
         new: The later ones.
         anchors: Fit the rotation on this many shared keys, the most frequent in `old`.
     """
-    keys, turn = shared_keys(new, old), rotation(new, old, anchors)
-    distances = 1 - (unit(new[keys] @ turn) * unit(old[keys])).sum(axis=1)
+    keys, matrix = shared_keys(new, old), rotation(new, old, anchors)
+    distances = 1 - (unit(new[keys] @ matrix) * unit(old[keys])).sum(axis=1)
     return {keys[place]: float(distances[place]) for place in np.argsort(-distances)}
 
 
