@@ -8,6 +8,7 @@ from importlib import import_module
 import pytest
 
 PUBLIC_MODULES = [
+    "pipelines.transforms",
     "w2v_core",
     "w2v_core.evaluate.benchmarks",
     "w2v_core.evaluate.composition",

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from pipelines.readers import Note, Rows, Sequences, SetAside, Texts
 from pipelines.readers.pieces import Piece
+from w2v_core.store.tables import from_bytes, to_bytes
 
 SHARD_BYTES = 6 << 20  # above a unit's usual size, so that most units make one shard
 
@@ -15,9 +16,8 @@ _PIECES = pa.schema(
         "kind": pa.string(),
         "label": pa.binary(),  # a source, a place or a message
         "reason": pa.string(),
-        "text": pa.large_binary(),
+        "content": pa.large_binary(),  # text, or a table of tokens
         "numbers": pa.list_(pa.int64()),
-        "tokens": pa.list_(pa.list_(pa.string())),
     }
 )
 
@@ -57,34 +57,29 @@ def pack(pieces: Sequence[Piece]) -> pa.Table:
 
 def _row(piece: Piece) -> dict[str, object]:
     match piece:
-        case Texts(source, numbers, texts):
-            text = _encoded("\n".join(texts))
-            return {"kind": "texts", "label": _encoded(source), "numbers": numbers, "text": text}
-        case Sequences(source, tokens):
-            tokens = tokens.cast(pa.list_(pa.string()))
-            return {"kind": "sequences", "label": _encoded(source), "tokens": tokens}
-        case SetAside(place, reason, raw):
-            return {
-                "kind": "aside",
-                "label": _encoded(place),
-                "reason": reason,
-                "text": _encoded(raw),
-            }
-        case Note(message):
-            return {"kind": "note", "label": _encoded(message)}
-    raise TypeError(piece)
+        case Texts(label, numbers, texts):
+            row = {"kind": "texts", "numbers": numbers, "content": _encoded("\n".join(texts))}
+        case Sequences(label, tokens):
+            row = {"kind": "sequences", "content": to_bytes(pa.table({"tokens": tokens}), None)}
+        case SetAside(label, reason, text):
+            row = {"kind": "aside", "reason": reason, "content": _encoded(text)}
+        case Note(label):
+            row = {"kind": "note"}
+        case _:
+            raise TypeError(piece)
+    return {**row, "label": _encoded(label)}
 
 
 def unpack(table: pa.Table) -> Iterator[Piece]:
-    for index, row in enumerate(table.drop_columns("tokens").to_pylist()):
-        label, text = (_decoded(row[name] or b"") for name in ("label", "text"))
+    for row in table.to_pylist():
+        label, content = _decoded(row["label"]), row["content"]
         match row["kind"]:
             case "texts":
-                yield Texts(label, row["numbers"], text.split("\n") if row["numbers"] else [])
+                yield Texts(label, row["numbers"], _decoded(content).split("\n"))
             case "sequences":
-                yield Sequences(label, table["tokens"][index].values)
+                yield Sequences(label, from_bytes(content)["tokens"].combine_chunks())
             case "aside":
-                yield SetAside(label, row["reason"], text)
+                yield SetAside(label, row["reason"], _decoded(content))
             case "note":
                 yield Note(label)
 

@@ -18,13 +18,13 @@ from w2v_core.errors import UserError
 class Configured(beam.PTransform):
     accepts: ClassVar[Sequence[str]] = ()
 
-    def __init__(self, **chosen: Any) -> None:
+    def __init__(self, **settings: Any) -> None:
         super().__init__()
-        for name in sorted(chosen.keys() & FIELDS.keys() - set(self.accepts)):
+        for name in sorted(settings.keys() & FIELDS.keys() - set(self.accepts)):
             takes = ", ".join(self.accepts)
             raise UserError(f"{type(self).__name__} has no setting {name}. It takes {takes}.")
         self.settings = Settings.of(
-            {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in chosen.items()}
+            {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()}
         )
         self.chosen = {name: getattr(self.settings, name) for name in sorted(self.settings.given)}
 

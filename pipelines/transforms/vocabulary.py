@@ -31,7 +31,11 @@ WordCount = tuple[str, int]
 @beam.typehints.with_input_types(list[str])
 @beam.typehints.with_output_types(WordCount)
 class CountWords(beam.PTransform):
-    """Sentences to a (word, count) pair for every distinct word of each window."""
+    """Sentences to a (word, count) pair for every distinct word of each window.
+
+    Args:
+        label: Its name in the pipeline.
+    """
 
     def expand(self, sentences: beam.PCollection[list[str]]) -> beam.PCollection[WordCount]:
         return (

@@ -4,7 +4,10 @@ import gzip
 import json
 import logging
 
-from pipelines.stages.raw_shards import SHARD_BYTES
+import pyarrow as pa
+
+from pipelines.readers import Note, Sequences, SetAside, Texts
+from pipelines.stages.raw_shards import SHARD_BYTES, pack, unpack
 from tests.helpers import call
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest
@@ -38,3 +41,15 @@ def test_one_large_gzip_is_cleaned_on_all_cores_into_the_same_files(tmp_path, ca
     assert one == two
     assert len(one.files("text.arrow")) == 2
     assert one.counters["dropped: damaged record"]
+
+
+def test_every_kind_of_piece_travels_unchanged():
+    pieces = [
+        Texts("caf\udce9.txt line", [1, 1, 5], ["", "a\u2028b\x00", "\ud800"]),
+        Texts("a line", [7], [""]),
+        Sequences("a row", pa.array([["a", None], None, []])),
+        Sequences("a row", pa.array([[1, 2]])[1:]),
+        SetAside("a line 3", "damaged record", "{\n"),
+        Note("a note"),
+    ]
+    assert list(unpack(pack(pieces))) == pieces
