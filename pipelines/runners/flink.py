@@ -1,5 +1,6 @@
 """Runs stages on an Apache Flink cluster, through Beam's job server."""
 
+import copy
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,6 +14,7 @@ from apache_beam.options.pipeline_options import (
     JobServerOptions,
     PipelineOptions,
     PortableOptions,
+    StandardOptions,
     WorkerOptions,
 )
 from apache_beam.portability.api import beam_job_api_pb2
@@ -24,9 +26,22 @@ from apache_beam.runners.portability.flink_runner import (
 from apache_beam.runners.portability.job_server import ExternalJobServer
 
 from pipelines.runners.cluster import ClusterRunner, cancel_through_workers, quiet_beam
-from pipelines.runners.flink_master import cancel_at, slots
+from pipelines.runners.flink_job import (
+    FlinkJobOptions,
+    fill_defaults,
+    fit_to_cluster,
+    require_workable,
+    runs_as_stream,
+)
+from pipelines.runners.flink_master import cancel_at
 from pipelines.runners.loopback import loopback_workers
-from pipelines.runners.options import SEE_BEAM, flags_of, parse_options, require_reachable
+from pipelines.runners.options import (
+    SEE_BEAM,
+    flag_names,
+    flags_of,
+    parse_options,
+    require_reachable,
+)
 from pipelines.runners.package import shipped_package, worker_requirements
 from pipelines.runners.signals import stops_raised
 from pipelines.runners.unknown_flags import unknown_flag
@@ -35,11 +50,9 @@ from w2v_core.store.files import Store
 
 FLAGS = {
     "--job_name",
-    *flags_of(FlinkRunnerOptions, JobServerOptions, PortableOptions),
+    *flags_of(FlinkRunnerOptions, FlinkJobOptions, JobServerOptions, PortableOptions),
     *(flag for flag in flags_of(WorkerOptions) if "sdk_" in flag),  # the rest size Google's VMs
 }
-# Flink restarts a batch job only when told to. The user's flags come later, and so win.
-DEFAULTS = {"--number_of_execution_retries": 3, "--execution_retry_delay": 1000}
 THIS_MACHINE = {"localhost", "127.0.0.1", "::1"}
 
 
@@ -47,24 +60,25 @@ THIS_MACHINE = {"localhost", "127.0.0.1", "::1"}
 def open_flink(
     arguments: Sequence[str], store: Store, inputs: Sequence[str]
 ) -> Iterator[ClusterRunner]:
-    defaults = [f"{name}={value}" for name, value in DEFAULTS.items()]
-    options, java_flags = parse_options([*defaults, *arguments], "flink", FLAGS)
+    options, java_flags = parse_options(arguments, "flink", FLAGS)
+    require_workable(java_flags)
     flink, portable = options.view_as(FlinkRunnerOptions), options.view_as(PortableOptions)
     _place_workers(options, [*inputs, store.url])
     knows_master = flink.flink_master not in MAGIC_HOST_NAMES
     cancel = partial(cancel_at, flink.flink_master) if knows_master else cancel_through_workers
     with stops_raised(), quiet_beam(), ExitStack() as resources:
-        if flink.parallelism < 0 and knows_master:
-            flink.parallelism = slots(flink.flink_master, portable.job_server_timeout)
+        if knows_master:
+            fit_to_cluster(options, flag_names(arguments))
+        fill_defaults(options)
         if portable.environment_type == "LOOPBACK":
             resources.enter_context(loopback_workers(options))
         elif _uses_stock_image(options):  # any other environment has w2v installed
             resources.enter_context(shipped_package(options, worker_requirements()))
         if flink.flink_submit_uber_jar:  # no job server: the master runs the jar
-            yield ClusterRunner(FlinkRunner(), options, store, cancel)
+            yield ClusterRunner(_BundlingRunner(), options, store, cancel)
             return
         runner = _SessionRunner(options, resources)
-        runner.require_known([flag for flag in java_flags if flag not in DEFAULTS])
+        runner.require_known(java_flags)
         yield ClusterRunner(runner, options, store, cancel)
 
 
@@ -98,7 +112,20 @@ def _place_workers(options: PipelineOptions, urls: Sequence[str]) -> None:
         )
 
 
-class _SessionRunner(FlinkRunner):
+class _BundlingRunner(FlinkRunner):
+    """Makes Beam heed `--max_bundle_size`, which on Flink 2 it does only with `--streaming`.
+
+    Otherwise all of a slot's input is one bundle, whose output must fit on the heap. Only the Java
+    side gets the flag, so that Python still optimises the pipeline as a batch.
+    """
+
+    def create_job_service_handle(self, job_service: Any, options: PipelineOptions) -> Any:
+        options = copy.deepcopy(options)
+        options.view_as(StandardOptions).streaming = runs_as_stream(options)
+        return super().create_job_service_handle(job_service, options)
+
+
+class _SessionRunner(_BundlingRunner):
     """Keeps one job server for all stages, and starts it only if there is work."""
 
     def __init__(self, options: PipelineOptions, resources: ExitStack) -> None:

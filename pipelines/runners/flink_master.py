@@ -3,7 +3,7 @@
 import json
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -17,20 +17,21 @@ ENDED = {"FINISHED", "CANCELED", "FAILED"}
 ANSWER_SECONDS, UPLOAD_SECONDS = 10, 2
 
 
-def slots(master: str, timeout: float) -> int:
-    """Left alone, Beam would run a job in one slot, however large the cluster."""
+class Overview(NamedTuple):
+    version: str  # as Beam names it, such as "2.0"
+    task_managers: int
+    slots: int
+
+
+def overview(master: str, timeout: float) -> Overview:
     try:
-        count: int = _ask(f"{master}/overview", timeout=timeout)["slots-total"]
+        answer = _ask(f"{master}/overview", timeout=timeout)
+        version = ".".join(answer["flink-version"].split(".")[:2])
+        return Overview(version, answer["taskmanagers"], answer["slots-total"])
     except (OSError, ValueError, KeyError) as error:
         raise UserError(
             f"No Flink master answers at {master}: {error}. Check --flink_master."
         ) from error
-    if not count:
-        raise UserError(
-            f"{master} has no task slots. Start task managers, or give --parallelism if the "
-            "cluster starts them on demand."
-        )
-    return count
 
 
 def cancel_at(master: str, job: Submitted) -> bool:

@@ -56,16 +56,20 @@ def flags_of(*groups: type[PipelineOptions]) -> set[str]:
     return _Parser(groups).flags
 
 
+def flag_names(arguments: Sequence[str]) -> list[str]:
+    return [argument.partition("=")[0] for argument in arguments if argument.startswith("--")]
+
+
 def parse_options(
     arguments: Sequence[str], runner: str, runner_flags: set[str]
 ) -> tuple[PipelineOptions, list[str]]:
     """The options, and the names of any that the Python SDK does not know but a runner may."""
     parser = _Parser(PipelineOptions.__subclasses__())
     usable = runner_flags | flags_of(*_ON_EVERY_RUNNER, MountOptions)
-    names = [argument.partition("=")[0] for argument in arguments if argument.startswith("--")]
+    names = flag_names(arguments)
     for name in names:
         if name in _NOT_A_BATCH_JOB:
-            raise UserError(f"{name} cannot work: w2v waits for a batch job a stage. Leave it out.")
+            raise UserError(f"{name} cannot work: w2v waits for a batch job's end. Leave it out.")
         if name in parser.flags - usable:
             raise UserError(f"{name} has no effect with --runner {runner}. Leave it out.")
         if name not in usable and looks_like_ours(name):

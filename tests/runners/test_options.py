@@ -1,4 +1,6 @@
-"""What is refused before anything is submitted."""
+"""What is refused, and what is filled in, before anything is submitted."""
+
+import json
 
 import pytest
 from apache_beam.options.pipeline_options import WorkerOptions
@@ -8,12 +10,14 @@ from pipelines.runners.choose import open_job
 from pipelines.runners.options import parse_options
 from tests.helpers import w2v
 from tests.runners.flink_cluster import free_port
+from tests.servers import http_site
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
 
-# No stage is run here, and with --parallelism nobody is asked about the cluster.
-REMOTE = "--flink_master=flink.invalid:8081 --parallelism=2"
+# No stage is run here, and with these flags nobody is asked about the cluster.
+SIZED = "--parallelism=2 --sdk_worker_parallelism=2 --flink_version=2.0"
+REMOTE = f"--flink_master=flink.invalid:8081 {SIZED}"
 POOL = "--environment_type=EXTERNAL --environment_config=localhost:50000"
 CLOUD = "--dry_run --project=a-project --region=a-region"
 
@@ -52,7 +56,14 @@ def test_a_mistake_in_our_flags_is_not_passed_to_beam(runner, flags, message):
         ("flink", f"{REMOTE} --streaming", "batch job"),
         ("flink", f"{REMOTE} --max_parallelism=many", "invalid int value"),
         ("flink", f"{REMOTE} --environment_type=LOOPBACK", "only a cluster on this machine"),
+        ("flink", f"{REMOTE} --state_backend=rocks", "invalid choice: 'rocks'.*rocksdb"),
+        ("flink", f"{REMOTE} --checkpointing_interval=1000", "keep the job open for ever"),
+        ("flink", f"{REMOTE} --savepoint_path=/a", "resumes from the finished parts"),
+        ("flink", f"{REMOTE} --attached_mode", "has to wait for each job"),
+        ("flink", f"{REMOTE} --state_backend_factory=A", "--state_backend takes its place"),
+        ("flink", "--flink_master=[local] --state_backend=RocksDB", "has no RocksDB"),
         ("flink", REMOTE, "could not fetch the w2v package"),
+        ("dataflow", f"{CLOUD} --state_backend=rocksdb", "--state_backend has no effect"),
         ("dataflow", f"{CLOUD} --parallelism=2", "--parallelism has no effect"),
         ("dataflow", f"{CLOUD} --max_num_wrokers=2", "Did you mean --max_num_workers?"),
         ("dataflow", "--dry_run --project=a-project", "needs --region and --temp_location"),
@@ -97,12 +108,76 @@ def test_a_local_path_is_refused_for_workers_elsewhere(runner, flags, place):
     "flags",
     [
         f"{REMOTE} {POOL} --shared_mount=/data",
-        f"--flink_master=localhost:1 --parallelism=2 {POOL}",
+        f"--flink_master=localhost:1 {SIZED} {POOL}",
         "--job_endpoint=localhost:1",
     ],
 )
 def test_a_local_path_is_taken_where_workers_share_it(flags):
     assert open_with("flink", flags, inputs=["/data/in"], output="/data/out")
+
+
+@pytest.fixture
+def master():
+    """Makes a server answer as the master of such a cluster. Returns the flag that names it."""
+
+    def of(version="2.0.2", task_managers=4, slots=32):
+        overview = {"flink-version": version, "taskmanagers": task_managers, "slots-total": slots}
+        site.pages["/overview"] = (json.dumps(overview).encode(), {})
+        return f"--flink_master={site.host}"
+
+    with http_site() as site:
+        yield of
+
+
+ON_DISK = {
+    "state_backend": "rocksdb",
+    "state_backend_storage_path": "file:///tmp/w2v-checkpoints",
+    "max_bundle_size": 1,
+}
+
+
+@pytest.mark.parametrize(
+    ("cluster", "flags", "expected"),
+    [
+        ({}, "", {**ON_DISK, "flink_version": "2.0", "parallelism": 32, "max_parallelism": 32}),
+        ({}, "", {"sdk_worker_parallelism": 9, "load_balance_bundles": True}),
+        ({}, "--state_backend=rocksdb", ON_DISK),
+        ({}, "--state_backend hashmap", {**ON_DISK, "state_backend": "hashmap"}),
+        ({}, "--state_backend_storage_path=/a", {**ON_DISK, "state_backend_storage_path": "/a"}),
+        ({}, "--parallelism=6", {"flink_version": "2.0", "parallelism": 6, "max_parallelism": 6}),
+        ({}, "--flink_version=2.1", {"flink_version": "2.1", "parallelism": 32}),
+        ({}, "--number_of_execution_retries=0", {"number_of_execution_retries": 0}),
+        ({}, "--max_bundle_size=9", {"sdk_worker_parallelism": 8, "load_balance_bundles": False}),
+        ({}, "--sdk_worker_parallelism=2", {"load_balance_bundles": False}),
+        ({"slots": 4}, "", {"sdk_worker_parallelism": 1, "load_balance_bundles": False}),
+        ({"task_managers": 0, "slots": 0}, "--parallelism=6", {**ON_DISK, "parallelism": 6}),
+        ({"version": "1.20.1"}, "", {"flink_version": "1.20", "state_backend": None}),
+        ({"version": "2.9.0"}, "--flink_job_server_jar=a.jar", ON_DISK),
+    ],
+)
+def test_a_job_is_fitted_to_its_cluster_and_the_users_flags_win(master, cluster, flags, expected):
+    options = open_with("flink", f"{master(**cluster)} {POOL} {flags}").options.get_all_options()
+    assert {name: options[name] for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "backend"),
+    [("--job_endpoint=localhost:1", "rocksdb"), ("--flink_master=[local]", "hashmap")],
+)
+def test_state_goes_to_disk_wherever_there_is_rocksdb(flags, backend):
+    assert open_with("flink", flags).options.get_all_options()["state_backend"] == backend
+
+
+@pytest.mark.parametrize(
+    ("cluster", "message"),
+    [
+        ({"version": "1.14.6"}, "runs Flink 1.14, and Beam has job servers for .*2.0"),
+        ({"task_managers": 0, "slots": 0}, "has no task slots"),
+    ],
+)
+def test_a_cluster_that_cannot_run_the_job_is_refused(master, cluster, message):
+    with pytest.raises(UserError, match=message):
+        open_with("flink", master(**cluster))
 
 
 def test_a_master_that_does_not_answer_is_named():
