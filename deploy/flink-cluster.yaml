@@ -40,6 +40,8 @@ spec:
               value: |
                 jobmanager.rpc.address: w2v-flink
                 jobmanager.memory.process.size: 4g
+                jobmanager.memory.jvm-metaspace.size: 1g
+                state.backend.type: rocksdb
                 blob.server.port: 6124
           resources:
             requests: {cpu: "1", memory: 4Gi}
@@ -63,18 +65,33 @@ spec:
             - name: POD_IP
               valueFrom:
                 fieldRef: {fieldPath: status.podIP}
+            # Of the 16 GiB, nearly 7 are left as heap. Managed memory is RocksDB's, off-heap memory
+            # is for Beam's gRPC, and metaspace holds Beam's classes, which each job loads anew.
+            # Network memory must grow with `replicas`: docs/clusters.md has the rule.
             - name: FLINK_PROPERTIES
               value: |
                 jobmanager.rpc.address: w2v-flink
                 taskmanager.host: $(POD_IP)
                 taskmanager.numberOfTaskSlots: 8
-                taskmanager.memory.process.size: 8g
+                taskmanager.memory.process.size: 16g
+                taskmanager.memory.managed.size: 4g
+                taskmanager.memory.task.off-heap.size: 1g
+                taskmanager.memory.jvm-metaspace.size: 1g
+                taskmanager.memory.network.min: 2g
+                taskmanager.memory.network.max: 2g
+                state.backend.type: rocksdb
+                io.tmp.dirs: /shuffle
           resources:
-            requests: {cpu: "1", memory: 8Gi}
+            requests: {cpu: "2", memory: 16Gi, ephemeral-storage: 100Gi}
+          volumeMounts:
+            - {name: shuffle, mountPath: /shuffle}
         - name: workers
           image: REGISTRY/w2v:worker
           args: [--worker_pool]  # on port 50000
-          envFrom:
+          envFrom:  # only Python reads and writes the bucket, so Flink needs no credentials
             - secretRef: {name: w2v-storage}
           resources:
             requests: {cpu: "8", memory: 16Gi}
+      volumes:
+        - name: shuffle  # on the node's own disk, best an SSD; enough for 100 GB of text in all
+          emptyDir: {}

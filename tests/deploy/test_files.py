@@ -89,6 +89,29 @@ def test_torchrun_waits_for_a_checkpoint_nearly_as_long_as_the_scheduler():
         assert 0.9 * int(grace) <= int(waits) < int(grace)
 
 
+def task_managers():
+    """Their deployment's spec, its Flink container, and that container's settings."""
+    *_, deployment = yaml.safe_load_all((DEPLOY / "flink-cluster.yaml").read_text())
+    container = deployment["spec"]["template"]["spec"]["containers"][0]
+    (properties,) = (e["value"] for e in container["env"] if e["name"] == "FLINK_PROPERTIES")
+    return deployment["spec"], container, yaml.safe_load(properties)
+
+
+def test_task_managers_keep_state_on_a_disk_of_their_own():
+    spec, container, settings = task_managers()
+    mounts = {mount["mountPath"]: mount["name"] for mount in container["volumeMounts"]}
+    volumes = {volume["name"]: volume for volume in spec["template"]["spec"]["volumes"]}
+    assert settings["state.backend.type"] == "rocksdb"
+    assert volumes[mounts[settings["io.tmp.dirs"]]]["emptyDir"].get("medium") != "Memory"
+
+
+def test_task_managers_have_network_buffers_for_every_slot_of_the_cluster():
+    spec, _, settings = task_managers()
+    slots, edges = settings["taskmanager.numberOfTaskSlots"], 64
+    needed = slots * edges * (3 * slots * spec["replicas"] + 2) * 32 * 2**10  # docs/clusters.md
+    assert int(settings["taskmanager.memory.network.min"].removesuffix("g")) * 2**30 >= needed
+
+
 def test_the_service_keeps_compiled_code_where_it_may_write():
     unit = (DEPLOY / "w2v-update.service").read_text()
     (writable,) = re.findall(r"^CacheDirectory=(.*)", unit, re.M)
