@@ -1,14 +1,21 @@
 """A Flink cluster on loopback, from the jars that `make test-flink` puts in .cache/flink."""
 
+import base64
 import json
 import os
 import socket
-import subprocess
+import sys
 import time
 import zipfile
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from urllib.request import urlopen
+
+import psutil
+from apache_beam.coders import VarIntCoder
+
+from tests.runners.runner_helpers import kill_family
 
 JARS = Path(__file__).parents[2] / ".cache" / "flink"
 JOB_MANAGER = "org.apache.flink.runtime.entrypoint.StandaloneSessionClusterEntrypoint"
@@ -60,26 +67,32 @@ def wait_for(condition):
 
 
 class FlinkCluster:
-    def __init__(self, folder):
+    def __init__(self, folder, config=(), heap="1g"):
+        """`config` overrides Flink's settings. `heap` is that of each task manager."""
+        self._heap = heap
         self.folder, self.processes, self.task_managers = folder, [], {}
         self.master = f"127.0.0.1:{(port := free_port())}"
         lib = JARS / "pypi" / "pyflink" / "lib"
         assert lib.exists(), "run `make test-flink`, which fetches the jars"
         self._flink_jars = [*lib.glob("flink-dist*"), *lib.glob("log4j*")]
         own = {"rest.port": port, "jobmanager.rpc.port": free_port(), "io.tmp.dirs": folder}
-        lines = (f"{key}: {value}\n" for key, value in (CONFIG | own).items())
+        lines = (f"{key}: {value}\n" for key, value in (CONFIG | dict(config) | own).items())
         (folder / "config.yaml").write_text("".join(lines))
         self.job_server_jar = self._write_job_server_jar()
+        self.job_server_flags = [  # for a driver that starts its own
+            f"--flink_job_server_jar={self.job_server_jar}",
+            *(f"--job_server_jvm_property={flag}" for flag in JVM_FLAGS),
+        ]
 
-    def start(self):
+    def start(self, task_managers=2):
         self._flink("job-manager", JOB_MANAGER)
-        self.add_task_managers(2)
+        self.add_task_managers(task_managers)
 
     def add_task_managers(self, count):
         for _ in range(count):
             name = f"task-manager-{len(self.processes)}"
             identity = f"-Dtaskmanager.resource-id={name}"
-            self.task_managers[name] = self._flink(name, TASK_MANAGER, identity)
+            self.task_managers[name] = self._flink(name, TASK_MANAGER, identity, heap=self._heap)
         wait_for(self._all_registered)
 
     def start_job_server(self):
@@ -90,6 +103,16 @@ class FlinkCluster:
         self._java("job-server", "-jar", self.job_server_jar, *where, *ports)
         return f"localhost:{port}"
 
+    def start_worker_pool(self):
+        """What Beam's image runs for `--worker_pool`. Returns its endpoint and its process.
+
+        It serves one task manager: they number their workers alike, and would stop each other's.
+        It starts them with the `python` that is on the path.
+        """
+        port = free_port()
+        pool = ["-m", "apache_beam.runners.worker.worker_pool_main", f"--service_port={port}"]
+        return f"localhost:{port}", self._start("worker-pool", sys.executable, *pool)
+
     def kill(self, task_manager):
         process = self.task_managers.pop(task_manager)
         process.kill()
@@ -97,7 +120,7 @@ class FlinkCluster:
 
     def stop(self):
         for process in self.processes:
-            process.kill()
+            kill_family(process)
             process.wait()
 
     def get(self, path):
@@ -109,6 +132,21 @@ class FlinkCluster:
 
     def failures(self, job):
         return self.get(f"jobs/{job['jid']}/exceptions")["exceptionHistory"]["entries"]
+
+    def vertex_names(self, job):
+        """The boxes of the job's graph in Flink's console, from the sources on."""
+        return [vertex["name"] for vertex in self.get(f"jobs/{job['jid']}")["vertices"]]
+
+    def counters(self, job):
+        """The totals of a finished job's Beam counters, by (namespace, name)."""
+        accumulators = self.get(f"jobs/{job['jid']}/accumulators")["user-task-accumulators"]
+        (beams,) = (each["value"] for each in accumulators if each["name"] == "__metricscontainers")
+        totals = Counter()
+        for metric in json.loads(beams)["metrics"]["attempted"]:
+            if metric["urn"] == "beam:metric:user:sum_int64:v1":
+                name = metric["labels"]["NAMESPACE"], metric["labels"]["NAME"]
+                totals[name] += VarIntCoder().decode(base64.b64decode(metric["payload"]))
+        return totals
 
     def subtasks(self, job, step):
         """The parallel instances of the vertex that runs `step`."""
@@ -124,15 +162,18 @@ class FlinkCluster:
             return registered == set(self.task_managers)
         return False
 
-    def _java(self, name, *arguments):
-        command = ["java", *JVM_FLAGS, "-Dorg.apache.logging.log4j.level=WARN", *arguments]
+    def _start(self, name, *command):
         with open(self.folder / f"{name}.log", "w") as log:
-            self.processes.append(subprocess.Popen(map(str, command), stdout=log, stderr=log))
+            self.processes.append(psutil.Popen(list(map(str, command)), stdout=log, stderr=log))
         return self.processes[-1]
 
-    def _flink(self, name, main_class, *flags):
-        class_path = os.pathsep.join(map(str, self._flink_jars))
-        return self._java(name, "-cp", class_path, main_class, "--configDir", self.folder, *flags)
+    def _java(self, name, *arguments):
+        quiet = "-Dorg.apache.logging.log4j.level=WARN"
+        return self._start(name, "java", *JVM_FLAGS, quiet, *arguments)
+
+    def _flink(self, name, main_class, *flags, heap="1g"):
+        java = [f"-Xmx{heap}", "-cp", os.pathsep.join(map(str, self._flink_jars))]
+        return self._java(name, *java, main_class, "--configDir", self.folder, *flags)
 
     def _write_job_server_jar(self):
         """Stands for Beam's fat jar, with the same main class and libraries."""
