@@ -8,9 +8,12 @@ import time
 
 import psutil
 import pytest
+from apache_beam.options.pipeline_options import PipelineOptions, PortableOptions
 
+from pipelines.runners.loopback import loopback_workers
+from pipelines.stages.table import STAGES
 from tests.helpers import W2V, w2v
-from tests.runners.flink_cluster import JVM_FLAGS, PATIENCE, FlinkCluster, wait_for
+from tests.runners.flink_cluster import PATIENCE, FlinkCluster, wait_for
 from tests.runners.runner_helpers import (
     TERM,
     beyond_loopback,
@@ -23,6 +26,7 @@ from tests.runners.runner_helpers import (
     write_corpus,
 )
 from tests.signals import heeded
+from tests.transforms.example import check_example, run_example
 
 pytestmark = pytest.mark.flink
 
@@ -62,9 +66,7 @@ def by_endpoint(cluster):
 
 @pytest.fixture(scope="module")
 def by_master(cluster):
-    flags = ["--runner", "flink", "--flink_master", cluster.master]
-    flags += [f"--flink_job_server_jar={cluster.job_server_jar}"]
-    return flags + [f"--job_server_jvm_property={flag}" for flag in JVM_FLAGS]
+    return ["--runner", "flink", "--flink_master", cluster.master, *cluster.job_server_flags]
 
 
 def test_flink_listens_on_loopback_alone(cluster):
@@ -84,8 +86,13 @@ def test_prepare_equals_local_and_uses_both_task_managers(
     assert f"{TERM}\t" in w2v("inspect", tmp_path, "vocab").stdout
     assert contents(tmp_path, ["dedup"])["dedup"][1]["dropped: exact copy"] == UNITS - 1
     assert [job["state"] for job in cluster.jobs("whole-")] == ["FINISHED"]
-    assert not any(map(cluster.failures, cluster.jobs("whole-")))
-    subtasks = cluster.subtasks(*cluster.jobs("whole-prepare"), "Read and clean")
+    (job,) = cluster.jobs("whole-")
+    assert not cluster.failures(job)
+    shown, counted = " ".join(cluster.vertex_names(job)), cluster.counters(job)
+    for stage, (_, counters) in contents(local, PREPARED).items():
+        assert STAGES[stage].title in shown
+        assert {name: counted[STAGES[stage].title, name] for name in counters} == counters
+    subtasks = cluster.subtasks(job, "Read and clean")
     shares = {task["taskmanager-id"]: task["metrics"]["read-records"] for task in subtasks}
     assert shares == dict.fromkeys(cluster.task_managers, UNITS // 2)
     assert addresses
@@ -96,27 +103,30 @@ def test_prepare_equals_local_and_uses_both_task_managers(
 
 
 def test_losing_a_task_manager_changes_nothing(cluster, by_endpoint, corpus, local, tmp_path):
-    def dedup_jobs():
+    def jobs():
         assert driver.poll() is None
-        return cluster.jobs("kill-dedup")
+        return cluster.jobs("kill-prepare")
+
+    def past_cleaning():
+        return list(tmp_path.glob("manifests/clean/all-*"))
 
     def busy_after_a_moment():
         """The driver's threads are the workers. Paused, they cannot end the job before the kill."""
         driver.resume()
         time.sleep(0.03)
         driver.suspend()
-        tasks = cluster.subtasks(*dedup_jobs(), "Step 0")
+        tasks = cluster.subtasks(*jobs(), "Compare")
         return [task["taskmanager-id"] for task in tasks if task["status"] == "RUNNING"]
 
     with running_w2v("prepare", *corpus, "-o", tmp_path, *by_endpoint, "--job_name=kill") as driver:
-        wait_for(dedup_jobs)
+        wait_for(past_cleaning)
         victim, *_ = wait_for(busy_after_a_moment)
         cluster.kill(victim)
         cluster.add_task_managers(1)
         driver.resume()
     w2v("emit", tmp_path, *by_endpoint)
 
-    assert cluster.failures(*cluster.jobs("kill-dedup"))
+    assert cluster.failures(*cluster.jobs("kill-prepare"))
     assert contents(tmp_path, [*PREPARED, "records"]) == contents(local, [*PREPARED, "records"])
 
 
@@ -153,6 +163,14 @@ def test_a_stopped_driver_leaves_nothing_running(
     assert not psutil.wait_procs(started, timeout=5)[1]
     assert not list(tmp_path.glob("manifests/*-*.json"))
     assert len(list(tmp_path.glob("clean/*"))) < len(list(local.glob("clean/*")))
+
+
+def test_a_users_own_pipeline_ends_in_a_folder_that_trains(by_endpoint, tmp_path):
+    with loopback_workers(options := PipelineOptions([])):
+        pool = options.view_as(PortableOptions).environment_config
+        workers = ["--environment_type=EXTERNAL", f"--environment_config={pool}"]
+        run_example(tmp_path, "--runner=PortableRunner", *by_endpoint[2:], *workers)
+    check_example(tmp_path)
 
 
 def test_a_mistake_found_by_a_worker_reads_as_it_does_locally(by_endpoint, tmp_path):

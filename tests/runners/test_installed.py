@@ -147,7 +147,8 @@ def test_a_dry_run_builds_the_job_and_contacts_nobody(with_extra, tmp_path):
     command = [with_extra.python, "-c", OFFLINE_W2V, "prepare", *arguments, *CLOUD]
 
     job = json.loads(with_extra.run(*command))
-    assert job["name"].startswith("w2v-clean-")
+    assert job["name"].startswith("w2v-prepare-")
+    assert job["steps"][1:4] == ["Clean", "Sign", "Deduplicate"]
     assert (job["project"], job["region"]) == ("a-project", "a-region")
     python = "{}.{}".format(*sys.version_info)
     assert job["image"].endswith(f"beam_python{python}_sdk:{metadata.version('apache-beam')}")
