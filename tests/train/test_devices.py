@@ -16,9 +16,9 @@ from tests.train.engine_helpers import HAS_CARD, needs_card
 from w2v_core import Word2Vec
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
-from w2v_core.train import card_check, devices
-from w2v_core.train.card_check import Problem, disagreement
+from w2v_core.train import devices, gpu_check
 from w2v_core.train.engines import make_engine
+from w2v_core.train.gpu_check import Problem, disagreement
 
 needs_no_card = pytest.mark.skipif(HAS_CARD, reason="needs a machine without a GPU")
 GIB = 2**30
@@ -41,7 +41,7 @@ def on_start(tmp_path, monkeypatch):
 def sound_card(card, on_start, monkeypatch):
     """Of its 8 GiB, 1 is free, 2 hold tensors, and torch keeps 5 for more."""
     on_start("import os; os._exit(0)")
-    monkeypatch.setattr(card_check, "_passed", set())
+    monkeypatch.setattr(gpu_check, "_passed", set())
     monkeypatch.setattr(torch.cuda, "set_device", lambda _: None)
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (GIB, 8 * GIB))
     monkeypatch.setattr(torch.cuda, "memory_reserved", lambda _: 7 * GIB)
@@ -73,7 +73,7 @@ def test_a_trial_run_that_dies_or_hangs_harms_no_caller(
     card, on_start, monkeypatch, caplog, code, reason
 ):
     on_start(code)
-    monkeypatch.setattr(card_check, "PATIENCE", 0.5 if "sleep" in code else 60)
+    monkeypatch.setattr(gpu_check, "PATIENCE", 0.5 if "sleep" in code else 60)
     sentences = planted_sentences(300)
     auto, cpu = (Word2Vec(sentences, device=device).wv.vectors for device in ("auto", "cpu"))
     assert np.array_equal(auto, cpu)
@@ -137,7 +137,7 @@ def test_the_trial_run_notices_wrong_arithmetic(spoil, found):
 
 ONE_GOOD_CARD = """
 import os, sys
-if "w2v_core.train.card_check" in sys.orig_argv:
+if "w2v_core.train.gpu_check" in sys.orig_argv:
     os._exit(int(os.environ["RANK"]))
 if "RANK" in os.environ:
     import torch

@@ -58,7 +58,7 @@ STEPS = {
 def triton_engine(tables, dataset, threads):
     """On the card, or else in Triton's interpreter."""
     pytest.importorskip("triton")
-    from w2v_core.train.engines.gpu import GpuEngine
+    from w2v_core.train.engines.gpu.engine import GpuEngine
 
     return GpuEngine(tables, dataset, threads)
 

@@ -15,10 +15,10 @@ from tests.train.engine_helpers import (
     random_sentences,
     zipf,
 )
-from w2v_core.train.card_check import Problem, disagreement
+from w2v_core.train.gpu_check import Problem, disagreement
 from w2v_core.train.tables import Tables
 
-gpu = pytest.importorskip("w2v_core.train.engines.gpu", reason="needs Triton")
+gpu = pytest.importorskip("w2v_core.train.engines.gpu.engine", reason="needs Triton")
 
 
 def engine_for(dataset):

@@ -27,7 +27,7 @@ def compile_kernels(chosen):
     from triton.runtime import JITFunction, driver
 
     from tests.train.engine_helpers import as_stored, dataset_of, random_sentences, zipf
-    from w2v_core.train.engines.gpu import GpuEngine
+    from w2v_core.train.engines.gpu.engine import GpuEngine
     from w2v_core.train.tables import Tables
 
     h100 = SimpleNamespace(

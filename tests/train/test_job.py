@@ -26,7 +26,7 @@ def test_divergence_stops_with_advice_and_exports_nothing(planted_folder):
 def test_a_second_run_compiles_nothing(planted_folder):
     call("train", planted_folder, "--epochs", 1)
     told = w2v("train", planted_folder, "--epochs", 2, env=os.environ | {"NUMBA_DEBUG_CACHE": "1"})
-    assert re.search(r"data loaded from .*cpu_kernel", told.stdout)
+    assert re.search(r"data loaded from .*kernel\.kernel", told.stdout)
     assert "saved" not in told.stdout
 
 

@@ -21,8 +21,8 @@ from w2v_core.run.warm_start import carry_over, matching_rows, warm_start, with_
 from w2v_core.store.files import Store
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.devices import chosen_device
-from w2v_core.train.groups import process_group, process_rank
 from w2v_core.train.loop import train
+from w2v_core.train.replicas.groups import process_group, process_rank
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables
 from w2v_core.train.threads import thread_count

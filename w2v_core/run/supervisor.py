@@ -12,8 +12,8 @@ from tqdm import tqdm
 from w2v_core.config import Settings
 from w2v_core.run.checkpoints import Checkpoints
 from w2v_core.train.engines.base import Engine
-from w2v_core.train.groups import process_rank
 from w2v_core.train.loop import Observer
+from w2v_core.train.replicas.groups import process_rank
 from w2v_core.train.state import State
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 

@@ -10,9 +10,9 @@ import torch
 
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
-from w2v_core.train.card_check import Problem, fault_of
 from w2v_core.train.engines.autograd import extra_copies
-from w2v_core.train.groups import gathered, process_rank, use_cards
+from w2v_core.train.gpu_check import Problem, fault_of
+from w2v_core.train.replicas.groups import gathered, process_rank, use_cards
 from w2v_core.train.tables import require_memory, table_shape
 
 log = logging.getLogger(__name__)

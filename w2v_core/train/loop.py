@@ -19,8 +19,8 @@ from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.base import Engine, Loss, Team
 from w2v_core.train.feed import Feed
-from w2v_core.train.groups import fewest, process_rank, summed
-from w2v_core.train.merging import Merger
+from w2v_core.train.replicas.groups import fewest, process_rank, summed
+from w2v_core.train.replicas.merging import Merger
 from w2v_core.train.spans import deal, length, take_turns
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables

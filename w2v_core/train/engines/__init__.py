@@ -11,9 +11,9 @@ def make_engine(tables: Tables, dataset: RecordDataset, threads: int) -> Engine:
 
         return AutogradEngine(tables, dataset, threads)
     if tables.device.type == "cuda":
-        from w2v_core.train.engines.gpu import GpuEngine
+        from w2v_core.train.engines.gpu.engine import GpuEngine
 
         return GpuEngine(tables, dataset, threads)
-    from w2v_core.train.engines.cpu import CpuEngine
+    from w2v_core.train.engines.cpu.engine import CpuEngine
 
     return CpuEngine(tables, dataset, threads)

@@ -15,7 +15,7 @@ from w2v_core.records.sampler import Draw
 from w2v_core.records.stored import StoredDraw
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Engine, Loss
-from w2v_core.train.groups import group_for, process_rank
+from w2v_core.train.replicas.groups import group_for, process_rank
 from w2v_core.train.tables import Tables, require_memory
 
 

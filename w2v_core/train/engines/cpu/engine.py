@@ -12,8 +12,8 @@ from w2v_core.records.sampler import Draw, read_only
 from w2v_core.records.stored import StoredDraw
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Engine, Learner, Loss, Team
-from w2v_core.train.engines.cpu_kernel import compile_kernel
-from w2v_core.train.engines.cpu_layout import Model, Shape, Table, Workspace
+from w2v_core.train.engines.cpu.kernel import compile_kernel
+from w2v_core.train.engines.cpu.layout import Model, Shape, Table, Workspace
 from w2v_core.train.tables import Rows, Tables, copied
 
 # Sharing all but 256 rows of each table takes 23% longer than sharing none, and all but 4,096 7%.

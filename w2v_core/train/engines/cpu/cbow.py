@@ -7,7 +7,7 @@ import numpy as np
 
 from w2v_core.jit import simd
 from w2v_core.jit.simd import LANES, inlined, load, load_block, opaque, splat, store, u64
-from w2v_core.train.engines.cpu_layout import (
+from w2v_core.train.engines.cpu.layout import (
     Blocks,
     Counted,
     Model,
@@ -16,7 +16,7 @@ from w2v_core.train.engines.cpu_layout import (
     Workspace,
     address,
 )
-from w2v_core.train.engines.cpu_loss import Tally, weigh, with_room
+from w2v_core.train.engines.cpu.loss import Tally, weigh, with_room
 
 
 @inlined

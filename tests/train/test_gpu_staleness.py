@@ -13,7 +13,7 @@ import torch
 from numba import njit
 
 from tests.train.engine_helpers import dataset_of, random_sentences, untrained_loss, zipf
-from w2v_core.train.engines.gpu_crowding import Crowding
+from w2v_core.train.engines.gpu.staleness import Crowding
 from w2v_core.train.tables import Tables
 from w2v_core.train.traffic import Traffic
 

@@ -18,8 +18,8 @@ from w2v_core.jit.cache import cached
 from w2v_core.jit.simd import CACHE_LINE, LANES, inlined, u64
 from w2v_core.records.batch import Records
 from w2v_core.records.defaults import LONGEST_CHUNK
-from w2v_core.train.engines import cpu_cbow, cpu_skipgram
-from w2v_core.train.engines.cpu_layout import (
+from w2v_core.train.engines.cpu import cbow, skipgram
+from w2v_core.train.engines.cpu.layout import (
     SIDES,
     Blocks,
     Model,
@@ -29,7 +29,7 @@ from w2v_core.train.engines.cpu_layout import (
     Workspace,
     address,
 )
-from w2v_core.train.engines.cpu_loss import new_tally, summed
+from w2v_core.train.engines.cpu.loss import new_tally, summed
 
 OUTPUTS_AHEAD, INPUTS_AHEAD = 2, 10  # records. A word enters the context before it is the target.
 COLD_NODES = 6  # at the end of a path; those nearer the root stay in cache
@@ -40,7 +40,7 @@ def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float],
     """A function that trains on a batch of records, and returns their summed loss."""
     # Numba's cache key covers what a function closes over. That has to be plain values: a
     # compiled function differs from run to run, and the kernel would never be found again.
-    blocks, width, negatives, cbow = Blocks.of(shape), shape.tile, shape.negatives, shape.cbow
+    blocks, width, negatives, is_cbow = Blocks.of(shape), shape.tile, shape.negatives, shape.cbow
 
     def kernel(model: Model, records: Records, work: Workspace, alpha: float) -> float:
         for slot in range(1 + negatives if negatives else 0):
@@ -51,18 +51,16 @@ def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float],
             scored = 0
             while scored < SIDES and record < len(records.targets):
                 end = records.offsets[u64(record + 1)]
-                last = end if cbow else min(end, first + model.chunk)
+                last = end if is_cbow else min(end, first + model.chunk)
                 if last > first:
                     _prefetch(shape, model, records, record)
                     rows, signs = work.rows[u64(scored)], work.signs[u64(scored)]
                     tiles = _list_outputs(shape, width, model, records, record, rows, signs)
                     step = Step(first, last, tiles, scored)
-                    if cbow:
-                        tally = cpu_cbow.score(
-                            shape, blocks, model, context, step, work, alpha, tally
-                        )
+                    if is_cbow:
+                        tally = cbow.score(shape, blocks, model, context, step, work, alpha, tally)
                     else:
-                        tally = cpu_skipgram.score(
+                        tally = skipgram.score(
                             shape, blocks, model, context, step, work, alpha, tally
                         )
                     bounds = work.bounds[u64(scored)]
@@ -73,14 +71,14 @@ def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float],
             while side < scored:
                 bounds = work.bounds[u64(side)]
                 step = Step(bounds[0], bounds[1], bounds[2], side)
-                if cbow:
-                    cpu_cbow.apply(shape, blocks, model, context, step, work)
+                if is_cbow:
+                    cbow.apply(shape, blocks, model, context, step, work)
                 else:
-                    cpu_skipgram.apply(shape, blocks, model, context, step, work)
+                    skipgram.apply(shape, blocks, model, context, step, work)
                 side = simd.opaque(side + 1)
         return summed(tally)
 
-    sources = [Path(simd.__file__), *sorted(Path(__file__).parent.glob("cpu_*.py"))]
+    sources = [Path(simd.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
     return cached(*sources, variant=(LANES, LONGEST_CHUNK, shape), **simd.KERNEL_OPTIONS)(kernel)
 
 

@@ -7,7 +7,10 @@ import torch
 
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Engine, Loss
-from w2v_core.train.engines.gpu_card import (
+from w2v_core.train.engines.gpu.kernel import Model, Shape, learn_records
+from w2v_core.train.engines.gpu.sampler import CardSampler
+from w2v_core.train.engines.gpu.staleness import Crowding
+from w2v_core.train.engines.gpu.transfer import (
     CardRecords,
     Loader,
     Piece,
@@ -15,10 +18,7 @@ from w2v_core.train.engines.gpu_card import (
     upload,
     upload_stored,
 )
-from w2v_core.train.engines.gpu_crowding import Crowding
-from w2v_core.train.engines.gpu_kernel import Model, Shape, learn_records
-from w2v_core.train.engines.gpu_sampler import CardSampler
-from w2v_core.train.groups import process_rank
+from w2v_core.train.replicas.groups import process_rank
 from w2v_core.train.tables import Tables
 
 LONGEST_STRIDE = 32  # batches: a million tokens, or about a shard

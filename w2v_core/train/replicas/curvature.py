@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 
-from w2v_core.train.groups import process_rank, summed
+from w2v_core.train.replicas.groups import process_rank, summed
 from w2v_core.train.tables import Rows, Tables
 
 SAMPLED_ROWS, ITERATIONS = 512, 2

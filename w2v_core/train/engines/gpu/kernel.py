@@ -16,7 +16,7 @@ from torch import Tensor
 
 from w2v_core.config import Settings
 from w2v_core.records.sampling import SESSION_CONTEXT
-from w2v_core.train.engines.gpu_card import CardRecords
+from w2v_core.train.engines.gpu.transfer import CardRecords
 
 USUAL_CONTEXT = tl.constexpr(SESSION_CONTEXT)
 WIDEST_TILE, MOST_WARPS = 8, 16

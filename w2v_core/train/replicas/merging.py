@@ -24,9 +24,9 @@ import numpy as np
 import torch
 
 from w2v_core.records.defaults import default_alpha
-from w2v_core.train.curvature import Curvature, Sample
 from w2v_core.train.engines.base import Engine, Team
-from w2v_core.train.groups import process_rank, summed
+from w2v_core.train.replicas.curvature import Curvature, Sample
+from w2v_core.train.replicas.groups import process_rank, summed
 from w2v_core.train.tables import Rows, Tables, copied
 
 # The sigmoid's slope, on average; it is at most 0.25. CBOW's mean of the context softens it.

@@ -8,7 +8,7 @@ import triton.language as tl
 from w2v_core.records import draws
 from w2v_core.records.sampler import permutation
 from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.engines.gpu_card import CardRecords, Piece, launch, upload
+from w2v_core.train.engines.gpu.transfer import CardRecords, Piece, launch, upload
 
 BLOCK, REDRAWS = tl.constexpr(draws.BLOCK), tl.constexpr(draws.REDRAWS)
 NOISE_PERIOD = tl.constexpr(draws.NOISE_PERIOD)
