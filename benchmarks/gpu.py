@@ -27,7 +27,7 @@ from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.devices import chosen_device
 from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.base import Engine
-from w2v_core.train.engines.gpu import GpuEngine
+from w2v_core.train.engines.gpu.engine import GpuEngine
 from w2v_core.train.loop import Observer, train
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables

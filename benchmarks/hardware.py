@@ -10,7 +10,7 @@ from numba import njit
 from benchmarks.harness import BASELINE, Data, print_table
 from w2v_core.jit import simd
 from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.engines.cpu import CpuEngine
+from w2v_core.train.engines.cpu.engine import CpuEngine
 from w2v_core.train.tables import Tables
 
 _CHAINS = tuple(range(12))  # enough independent sums to hide an FMA's latency
