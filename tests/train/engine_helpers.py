@@ -13,10 +13,10 @@ from w2v_core.records.stored import StoredDraw, to_parquet
 from w2v_core.text.shards import Sentences
 from w2v_core.train.dataset import RecordDataset
 
-HAS_CARD = torch.cuda.is_available()
-TRITON_DEVICE = torch.device("cuda:0" if HAS_CARD else "cpu")
-needs_card = pytest.mark.skipif(not HAS_CARD, reason="needs a GPU")
-if not HAS_CARD:
+HAS_GPU = torch.cuda.is_available()
+TRITON_DEVICE = torch.device("cuda:0" if HAS_GPU else "cpu")
+needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
+if not HAS_GPU:
     os.environ.setdefault("TRITON_INTERPRET", "1")
 
 

@@ -1,6 +1,6 @@
-"""A card that cannot train costs a message, not the run. A sound card is tested where there is one.
+"""A GPU that cannot train costs a message, not the run. A sound GPU is tested where there is one.
 
-The cards here exist only in torch's answers, so a trial run on one really fails.
+The GPUs here exist only in torch's answers, so a trial run on one really fails.
 """
 
 import logging
@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from tests.helpers import call, planted_sentences, purity_of, w2v
-from tests.train.engine_helpers import HAS_CARD, needs_card
+from tests.train.engine_helpers import HAS_GPU, needs_gpu
 from w2v_core import Word2Vec
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
@@ -20,12 +20,12 @@ from w2v_core.train import devices, gpu_check
 from w2v_core.train.engines import make_engine
 from w2v_core.train.gpu_check import Problem, disagreement
 
-needs_no_card = pytest.mark.skipif(HAS_CARD, reason="needs a machine without a GPU")
+needs_no_gpu = pytest.mark.skipif(HAS_GPU, reason="needs a machine without a GPU")
 GIB = 2**30
 
 
 @pytest.fixture
-def card(monkeypatch):
+def gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
 
@@ -38,7 +38,7 @@ def on_start(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def sound_card(card, on_start, monkeypatch):
+def working_gpu(gpu, on_start, monkeypatch):
     """Of its 8 GiB, 1 is free, 2 hold tensors, and torch keeps 5 for more."""
     on_start("import os; os._exit(0)")
     monkeypatch.setattr(gpu_check, "_passed", set())
@@ -53,8 +53,8 @@ def device_for(gibibytes, **chosen):
         return got.type
 
 
-@needs_no_card
-def test_auto_says_why_and_trains_on_the_cpu(card, planted_folder, caplog):
+@needs_no_gpu
+def test_auto_says_why_and_trains_on_the_cpu(gpu, planted_folder, caplog):
     call("train", planted_folder)
     assert "on the CPU, because cuda:0 failed a trial run: " in caplog.text
     assert "Error: " in caplog.text
@@ -70,10 +70,10 @@ def test_auto_says_why_and_trains_on_the_cpu(card, planted_folder, caplog):
     ids=["crash", "hang"],
 )
 def test_a_trial_run_that_dies_or_hangs_harms_no_caller(
-    card, on_start, monkeypatch, caplog, code, reason
+    gpu, on_start, monkeypatch, caplog, code, reason
 ):
     on_start(code)
-    monkeypatch.setattr(gpu_check, "PATIENCE", 0.5 if "sleep" in code else 60)
+    monkeypatch.setattr(gpu_check, "TIMEOUT", 0.5 if "sleep" in code else 60)
     sentences = planted_sentences(300)
     auto, cpu = (Word2Vec(sentences, device=device).wv.vectors for device in ("auto", "cpu"))
     assert np.array_equal(auto, cpu)
@@ -82,21 +82,21 @@ def test_a_trial_run_that_dies_or_hangs_harms_no_caller(
         Word2Vec(sentences, device="cuda")
 
 
-@needs_no_card
-def test_having_no_card_is_not_worth_a_warning(caplog):
+@needs_no_gpu
+def test_having_no_gpu_is_not_worth_a_warning(caplog):
     with caplog.at_level(logging.WARNING):
         assert device_for(1) == "cpu"
     assert not caplog.text
 
 
-def test_memory_that_torch_keeps_is_free(sound_card, caplog):
+def test_memory_that_torch_keeps_is_free(working_gpu, caplog):
     assert device_for(5) == "cuda"
     assert device_for(7) == "cpu"
     assert "need 7.0 GiB" in caplog.text
     assert device_for(3, engine="autograd", optimizer="adam") == "cpu"
 
 
-def test_triton_gets_a_private_cache_where_its_own_is_read_only(sound_card, tmp_path, monkeypatch):
+def test_triton_gets_a_private_cache_where_its_own_is_read_only(working_gpu, tmp_path, monkeypatch):
     knobs = pytest.importorskip("triton.knobs")
     (tmp_path / "file").touch()
     monkeypatch.setenv("TRITON_CACHE_DIR", read_only := str(tmp_path / "file/cache"))
@@ -135,7 +135,7 @@ def test_the_trial_run_notices_wrong_arithmetic(spoil, found):
     assert (found in said) if found else (said == "")
 
 
-ONE_GOOD_CARD = """
+ONE_GOOD_GPU = """
 import os, sys
 if "w2v_core.train.gpu_check" in sys.orig_argv:
     os._exit(int(os.environ["RANK"]))
@@ -147,9 +147,9 @@ if "RANK" in os.environ:
 
 
 @pytest.mark.slow
-@needs_no_card
-def test_one_bad_card_sends_every_rank_to_the_cpu(planted_folder, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(ONE_GOOD_CARD)
+@needs_no_gpu
+def test_one_bad_gpu_sends_every_rank_to_the_cpu(planted_folder, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(ONE_GOOD_GPU)
     paths = filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")])
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     said = w2v("train", planted_folder, "--nproc", 2, env=environment).stderr
@@ -157,8 +157,8 @@ def test_one_bad_card_sends_every_rank_to_the_cpu(planted_folder, tmp_path):
     assert purity_of(planted_folder) > 0.95
 
 
-@needs_card
+@needs_gpu
 @pytest.mark.parametrize("engine", ["fused", "autograd"])
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
-def test_a_real_card_passes(engine, model):
+def test_a_real_gpu_passes(engine, model):
     assert device_for(1, device="cuda", engine=engine, model=model) == "cuda"

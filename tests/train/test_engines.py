@@ -12,7 +12,7 @@ from tests.train.engine_helpers import (
     TRITON_DEVICE,
     as_stored,
     dataset_of,
-    needs_card,
+    needs_gpu,
     random_sentences,
     untrained_loss,
     zipf,
@@ -28,7 +28,7 @@ from w2v_core.train.tables import Tables
 CPU = torch.device("cpu")
 DEVICES = [
     pytest.param(CPU, id="cpu"),
-    pytest.param(torch.device("cuda:0"), id="cuda", marks=needs_card),
+    pytest.param(torch.device("cuda:0"), id="cuda", marks=needs_gpu),
 ]
 ENGINES = ["fused", "autograd"]
 MODELS = ["skipgram", "cbow"]
@@ -56,7 +56,7 @@ STEPS = {
 
 
 def triton_engine(tables, dataset, threads):
-    """On the card, or else in Triton's interpreter."""
+    """On the GPU, or else in Triton's interpreter."""
     pytest.importorskip("triton")
     from w2v_core.train.engines.gpu.engine import GpuEngine
 
@@ -90,7 +90,7 @@ def gradient_step(tables, dataset):
         pytest.param(make_engine, "fused", CPU, id="numba"),
         pytest.param(triton_engine, "fused", TRITON_DEVICE, id="triton"),
         pytest.param(make_engine, "autograd", CPU, id="autograd"),
-        pytest.param(make_engine, "autograd", TRITON_DEVICE, id="autograd-cuda", marks=needs_card),
+        pytest.param(make_engine, "autograd", TRITON_DEVICE, id="autograd-cuda", marks=needs_gpu),
     ],
 )
 def test_a_step_follows_the_gradient(make, engine, device, case):
@@ -175,7 +175,7 @@ def test_planted_topics_are_recovered(chosen, records, model, device):
     ],
 )
 def test_busy_rows_do_not_diverge(weights, chosen, model, engine, device):
-    # A card needs enough records in a launch to start all the programs that it is allowed.
+    # A GPU needs enough records in a launch to start all the programs that it is allowed.
     count = 60 if engine == "autograd" else 20_000 if device.type == "cuda" else 2000
     sentences = random_sentences(weights, [10] * count)
     dataset = dataset_of(sentences, model=model, engine=engine, epochs=1, **chosen)

@@ -1,4 +1,4 @@
-"""What is particular to the GPU engine. Without a card, this runs in Triton's interpreter."""
+"""What is particular to the GPU engine. Without a GPU, this runs in Triton's interpreter."""
 
 from itertools import pairwise
 from types import SimpleNamespace
@@ -11,7 +11,7 @@ from tests.train.engine_helpers import (
     TRITON_DEVICE,
     as_stored,
     dataset_of,
-    needs_card,
+    needs_gpu,
     random_sentences,
     zipf,
 )
@@ -26,10 +26,10 @@ def engine_for(dataset):
     return gpu.GpuEngine(tables, dataset, 2)
 
 
-def card_batches(pieces):
+def gpu_batches(uploads):
     """Each batch as a list of (context, target, negatives)."""
-    for piece in pieces.values():
-        records, bounds = piece.result()
+    for upload in uploads.values():
+        records, bounds = upload.result()
         words, firsts, lefts, lengths, targets, negatives = (c.tolist() for c in records)
         for start, stop in pairwise(bounds):
             yield [
@@ -61,16 +61,16 @@ def host_batches(draw):
     ],
 )
 @pytest.mark.parametrize("records", ["live", "stored"])
-def test_the_card_gets_the_records_of_the_cpu_sampler(weights, chosen, records):
+def test_the_gpu_gets_the_records_of_the_cpu_sampler(weights, chosen, records):
     live = dataset_of(random_sentences(weights, [1, 2, 7, 300, 1, 40, 3] * 14), shards=2, **chosen)
     engine = engine_for(as_stored(live) if records == "stored" else live)
-    assert list(card_batches(engine.open(3, 1))) == list(host_batches(live.open(3, 1)))
+    assert list(gpu_batches(engine.open(3, 1))) == list(host_batches(live.open(3, 1)))
 
 
 @pytest.mark.parametrize("records", ["live", "stored"])
-def test_programs_share_out_the_batches_asked_for(records, monkeypatch):
+def test_programs_divide_the_batches_asked_for(records, monkeypatch):
     monkeypatch.setattr(gpu, "SHORTEST_RUN", 1)
-    monkeypatch.setattr(gpu, "STORED_PIECE", 2)
+    monkeypatch.setattr(gpu, "BATCHES_PER_UPLOAD", 2)
     # Lone words make no record, so there are several batches and little to interpret.
     sentences = random_sentences(zipf(50), ([1] * 250 + [3]) * 10)
     live = dataset_of(sentences, negative=1, vector_size=4, model="cbow")
@@ -86,14 +86,14 @@ def test_programs_share_out_the_batches_asked_for(records, monkeypatch):
 
 
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
-def test_a_row_learns_no_faster_than_its_room_allows(model, monkeypatch):
+def test_a_row_learns_no_faster_than_its_budget_allows(model, monkeypatch):
     monkeypatch.setattr(gpu, "SHORTEST_RUN", 1)
     dataset = dataset_of([[0, 1], [2, 3]], hs=True, vector_size=4, model=model)
-    rooms = np.array([1, 2, 4, 64], np.float32) * 1e-4, np.array([1, 64, 2], np.float32) * 1e-4
+    budgets = np.array([1, 2, 4, 64], np.float32) * 1e-4, np.array([1, 64, 2], np.float32) * 1e-4
     alpha, programs, steps = 1e-3, 2, []
     for scale in (1, 1e6):
-        crowding = gpu.Crowding(*(room * scale for room in rooms), programs)
-        monkeypatch.setattr(gpu.Crowding, "of", lambda *_, crowding=crowding: crowding)
+        limits = gpu.StalenessLimits(*(budget * scale for budget in budgets), programs)
+        monkeypatch.setattr(gpu.StalenessLimits, "of", lambda *_, limits=limits: limits)
         engine = engine_for(dataset)
         tables = engine.tables.weights().values()
         for table in tables:
@@ -101,15 +101,15 @@ def test_a_row_learns_no_faster_than_its_room_allows(model, monkeypatch):
         before = torch.cat(list(tables))
         engine.learn(engine.open(0, 0), range(1), alpha)
         steps.append((torch.cat(list(tables)) - before)[:, 0].cpu())
-    shares = np.minimum(np.concatenate(rooms) / programs / alpha, 1)
-    np.testing.assert_allclose(steps[0] / steps[1], shares, rtol=0.05)
+    scales = np.minimum(np.concatenate(budgets) / programs / alpha, 1)
+    np.testing.assert_allclose(steps[0] / steps[1], scales, rtol=0.05)
 
 
-@needs_card
+@needs_gpu
 def test_rows_beyond_two_billion_floats_are_reached():
     words = 2**17 + 2
     if torch.cuda.mem_get_info()[0] < 20 * 2**30:
-        pytest.skip("needs 20 GiB on the card")
+        pytest.skip("needs 20 GiB on the GPU")
     engine = engine_for(dataset_of([[words - 2, words - 1]], vector_size=2**14))
     engine.learn(engine.open(0, 0), range(1), 0.05)
     assert engine.tables.outputs[-2:].any(dim=1).all()

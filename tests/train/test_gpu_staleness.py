@@ -13,7 +13,7 @@ import torch
 from numba import njit
 
 from tests.train.engine_helpers import dataset_of, random_sentences, untrained_loss, zipf
-from w2v_core.train.engines.gpu.staleness import Crowding
+from w2v_core.train.engines.gpu.staleness import StalenessLimits
 from w2v_core.train.tables import Tables
 from w2v_core.train.traffic import Traffic
 
@@ -77,11 +77,11 @@ def stale_pass(table, rates, words, paths, records, programs, cbow):
     return loss
 
 
-def simulate(dataset, tables, crowding):
+def simulate(dataset, tables, limits):
     """Trains `tables` with a launch for each shard, and gives the last epoch's mean loss."""
     settings, words = dataset.settings, len(tables.inputs)
     table = torch.cat([tables.inputs, tables.outputs])
-    limits = np.concatenate([crowding.input_room, crowding.output_room]) / crowding.programs
+    limits = np.concatenate([limits.input_budget, limits.output_budget]) / limits.programs
     cbow, plan = settings.model == "cbow", dataset.plan(0)
     for epoch in range(settings.epochs):
         total = predictions = 0
@@ -91,15 +91,15 @@ def simulate(dataset, tables, crowding):
             rates = np.minimum(alpha, limits).astype(np.float32)
             total += stale_pass(
                 table.numpy(), rates, words, tuple(tables.paths), tuple(records),
-                crowding.programs, cbow,
+                limits.programs, cbow,
             )  # fmt: skip
             predictions += len(records.targets if cbow else records.context)
     tables.inputs[:], tables.outputs[:] = table[:words], table[words:]
     return total / predictions
 
 
-def unlimited(crowding, programs):
-    return Crowding(crowding.input_room * np.inf, crowding.output_room * np.inf, programs)
+def unlimited(limits, programs):
+    return StalenessLimits(limits.input_budget * np.inf, limits.output_budget * np.inf, programs)
 
 
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
@@ -109,16 +109,16 @@ def unlimited(crowding, programs):
     [[1, 1, 1], [1] * 100, [900] + [1] * 100, [500] + [1] * 1000, zipf(1000)],
     ids=["three words", "a hundred words", "dominant token", "one token in three", "zipf"],
 )
-def test_the_limits_prevent_the_divergence_of_a_full_card(weights, hs, model):
+def test_the_limits_prevent_the_divergence_of_a_full_gpu(weights, hs, model):
     sentences = random_sentences(weights, [10] * 4000)
     dataset = dataset_of(sentences, shards=2, model=model, hs=hs, vector_size=16, epochs=2)
     counts, settings = dataset.corpus.counts, dataset.settings
     tables = Tables.initial(counts, settings, torch.device("cpu"))
-    crowding = Crowding.of(Traffic.of(dataset, tables.paths), settings.alpha)
+    limits = StalenessLimits.of(Traffic.of(dataset, tables.paths), settings.alpha)
 
     alone, limited, full = (
         simulate(dataset, deepcopy(tables), limits)
-        for limits in (unlimited(crowding, 1), crowding, unlimited(crowding, H100_PROGRAMS))
+        for limits in (unlimited(limits, 1), limits, unlimited(limits, H100_PROGRAMS))
     )
 
     assert limited < 1.05 * alone

@@ -1,4 +1,4 @@
-"""Numba's cache on disk: for functions that inline code from other files, and never a necessity."""
+"""Numba's disk cache, made to notice changes in other files and to do without a writable disk."""
 
 import logging
 from collections.abc import Callable
@@ -16,9 +16,10 @@ log = logging.getLogger(__name__)
 
 
 def cached(*sources: str | Path, variant: Any = None, **options: Any) -> Callable[[Any], Any]:
-    """Like `njit(cache=True)`, which notices changes to the function's own file alone.
+    """Like `njit(cache=True)`, but also compiles again when any file in `sources` changes.
 
-    Numba also finds code by the function's name, so closures of one function each need a `variant`.
+    Numba itself watches only the function's own file, and would miss a change to inlined code. It
+    also finds cached code by the function's name, so each closure of a function needs a `variant`.
     """
 
     def compile_function(function: Any) -> Any:

@@ -31,9 +31,9 @@ REGISTERS = 2 * LANES
 SLOTS = 8  # the most vectors in a row of a block that is summed
 FLOAT_BYTES = 4
 CACHE_LINE = 16  # floats
-COPY_WIDTH = 8
+COPY_WIDTH = 8  # ids that `copy_ids` and `holds_id` handle in one instruction
 
-u64 = np.uint64  # as an index, it spares the check for a negative one
+u64 = np.uint64  # an unsigned index spares Numba's check for a negative one
 
 # Kernels allocate nothing, so they can do without reference counts.
 KERNEL_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
@@ -91,7 +91,7 @@ def operation(returns: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 def block_like(*positions: int) -> Callable[..., Any]:
-    """The type of a block with a side as long as each of these operands that is given."""
+    """For `operation`: the result is a block whose sides are the lengths of these operands."""
 
     def block(*operands: Any) -> Any:
         sides = (len(operands[position]) for position in positions if position < len(operands))

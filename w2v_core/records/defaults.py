@@ -13,13 +13,16 @@ _SMALL_CORPUS = {"window": 10, "negative": 15, "ns_exponent": 0.5}
 _SAMPLES = (3e-4, 5e-4, 1e-3, 3e-3, 1e-2, 3e-2)
 # Subsampling is meant to thin out function words. Where all words are frequent, as in a small
 # vocabulary of items, a threshold made for text would throw most of the corpus away.
-_LEAST_KEPT = 0.5
+_LEAST_KEPT = 0.5  # so the threshold is raised until this fraction of the tokens is kept
 
-LONGEST_CHUNK = 16  # context words that share a Skip-gram step; more overshoot on the output rows
+LONGEST_CHUNK = 16  # context words in one Skip-gram step; with more, the output rows overshoot
 
 
 def fit_defaults(settings: Settings, counts: np.ndarray) -> Settings:
-    """What records depend on is fitted whatever the model, so that both can share them."""
+    """Replaces the defaults that depend on the corpus, and keeps what the user chose.
+
+    The sampling settings do not depend on the model, so Skip-gram and CBOW use the same records.
+    """
     tokens = int(counts.sum())
     if tokens in SMALL:
         settings = settings.with_defaults(**{"window": 10} if settings.hs else _SMALL_CORPUS)

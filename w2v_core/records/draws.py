@@ -1,6 +1,6 @@
 """The sampler's compiled loops.
 
-Every random number is a hash of a key and a position, with no state. Any part of an epoch can so
+Every random number is a hash of a key and a position, with no state. So any part of an epoch can
 be drawn on its own, on any machine or device, and always comes out the same.
 """
 
@@ -14,7 +14,7 @@ BLOCK = 256  # consecutive tokens that shuffling keeps together, so that their r
 # A block's negatives repeat after this many tokens. That is far outside a window, so a word meets
 # as many distinct negatives as ever, but seven times in eight their rows are already in cache.
 NOISE_PERIOD = 32
-REDRAWS = 8  # of a negative that equals its target, before any other word will do
+REDRAWS = 8  # tries to replace a negative that equals its target; then any other word is taken
 # SplitMix64's constants.
 GAMMA, MIX_1, MIX_2 = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 
@@ -54,7 +54,7 @@ def alias_table(scaled: np.ndarray, order: np.ndarray) -> np.ndarray:
     light, heavy = 0, len(order) - 1
     while light < heavy:
         word, donor = order[light], order[heavy]
-        if scaled[donor] < 1:  # it has given so much that it needs topping up itself
+        if scaled[donor] < 1:  # it has given so much that it now needs a donor itself
             word, donor = donor, order[heavy - 1]
             heavy -= 1
         else:
@@ -74,7 +74,9 @@ def subsample(
     count = u64(0)
     for sentence in range(1, len(offsets)):
         for position in range(u64(offsets[sentence - 1]), u64(offsets[sentence])):
-            kept[count] = ids[position]  # written either way: a branch here would be a coin toss
+            # The processor cannot predict a random branch. So every token is written, and the next
+            # one overwrites it unless `count` moves on.
+            kept[count] = ids[position]
             count += u64(np.uint32(random_bits(key, position)) <= thresholds[u64(ids[position])])
         kept_offsets[sentence] = count
     return kept, kept_offsets
@@ -110,7 +112,8 @@ def windows(
                 count += u64(end - start > 1)
             centre, sentence = end, sentence + 1
 
-    # Copying a fixed width, and overwriting the excess next, avoids a mispredicted loop exit.
+    # Windows have random lengths, so a loop over their words would end unpredictably. Instead each
+    # copy is COPY_WIDTH ids wide, and the next copy overwrites whatever was too much.
     context = np.empty(total + COPY_WIDTH, np.int32)
     for record in range(count):
         centre, left, at = np.int64(centres[record]), lefts[record], np.int64(offsets[record])
@@ -128,7 +131,8 @@ def windows(
 def _noise_word(table: np.ndarray, bits: np.uint64) -> np.int64:
     row = _below(bits, len(table))
     alias = np.int64(table[u64(row), 1])
-    # Hidden, or LLVM would make a branch of this coin toss.
+    # This picks `row` or `alias` by arithmetic, since a random branch is often mispredicted.
+    # `opaque` keeps LLVM from turning it back into a branch.
     return alias + (row - alias) * opaque(np.int64(np.uint32(bits) < table[u64(row), 0]))
 
 
@@ -147,7 +151,12 @@ def fill_negatives(
     drawn: np.ndarray, centres: np.ndarray, targets: np.ndarray, table: np.ndarray, key: int,
     noise: np.ndarray,
 ) -> None:  # fmt: skip
-    """`noise` is room for one period. It and `drawn` need COPY_WIDTH more values behind them."""
+    """Fills each record's row of `drawn` with negatives, none of which is its target.
+
+    Negatives are drawn into `noise` once for each block, for NOISE_PERIOD tokens, and records copy
+    theirs from there. Copies are COPY_WIDTH values wide however few are needed, so both arrays must
+    have that many spare values after their end.
+    """
     each, block = drawn.shape[1], np.int64(-1)
     for record in range(len(centres)):
         centre, target = np.int64(centres[record]), targets[record]
@@ -159,7 +168,10 @@ def fill_negatives(
         while done < each:
             start = centre % NOISE_PERIOD * each + done
             copy_ids(drawn, record * each + done, noise, start)
-            clash |= holds_id(noise, start, target)  # or among the next record's, so look again
+            # One vector comparison looks for the target among all the values just copied. Those may
+            # run on into the next record's negatives, so a hit means only that there may be a
+            # clash. The loop below then checks this record's own, one by one.
+            clash |= holds_id(noise, start, target)
             done = opaque(done + COPY_WIDTH)
         for k in range(each if clash else 0):
             if drawn[record, k] == target:

@@ -49,7 +49,10 @@ def making_room(store: Store, settings: Settings, work: Callable[[], Result]) ->
 
 @contextmanager
 def records_if_they_fit(store: Store, *, required: bool) -> Iterator[None]:
-    """Goes around the job that emits, whose workers have to end before their files are removed."""
+    """Removes the records if they do not fit, and then goes on without them unless `required`.
+
+    Put it around the whole job that emits, since its workers must end before their files go.
+    """
     try:
         yield
     except NoRoomError as error:
@@ -64,7 +67,7 @@ def records_if_they_fit(store: Store, *, required: bool) -> Iterator[None]:
 
 
 def record_files(store: Store, but: Collection[str] = ()) -> dict[str, int]:
-    """The sizes of the record files, their drafts and their receipts, `but` for those keys'."""
+    """The sizes of the record files, their drafts and their receipts, except for keys in `but`."""
     sizes, kept = store.sizes(f"{STAGE}/") | store.sizes(f"manifests/{STAGE}/"), set(but)
     keys = {name: name.rpartition("/")[2].partition(".")[0] for name in sizes}
     return {n: sizes[n] for n, key in keys.items() if key.startswith("epoch") and key not in kept}

@@ -37,7 +37,7 @@ def permutation(key: int, count: int) -> np.ndarray:
 
 
 def start_numba() -> None:
-    """It takes a third of a second, and makes many objects, to run its first function."""
+    """Gets Numba's start-up over with: its first call takes a third of a second."""
     permutation(0, 0)
 
 

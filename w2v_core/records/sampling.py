@@ -7,7 +7,7 @@ import numpy as np
 from w2v_core.config import Settings
 
 SAMPLING_SETTINGS = ("window", "fixed_window", "negative", "ns_exponent", "sample", "seed")
-SESSION_CONTEXT = 32  # taken for a window that spans the whole sequence
+SESSION_CONTEXT = 32  # the context length to assume when a window spans the whole sequence
 
 
 def sampling_settings(settings: Settings) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def keep_probabilities(counts: np.ndarray, sample: float) -> np.ndarray:
 
 
 def kept_share(counts: np.ndarray, sample: float) -> float:
-    """The share of tokens that subsampling keeps."""
+    """The fraction of tokens that subsampling keeps."""
     return float((counts * keep_probabilities(counts, sample)).sum() / counts.sum())
 
 

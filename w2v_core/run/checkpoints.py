@@ -25,7 +25,7 @@ class Checkpoints:
     def __init__(
         self, store: Store, fingerprint: str, with_room: Callable[..., None] = operator.call
     ) -> None:
-        """`with_room` carries out each save, and may free some space if the disk is full."""
+        """`with_room` is called with each save, and may free space and retry on a full disk."""
         self._store, self._fingerprint, self._next = store, fingerprint, 0
         self._with_room = with_room
 

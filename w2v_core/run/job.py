@@ -40,14 +40,14 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
         tables = _first_tables(plan, device)
         rank, ranks = process_rank()
         stored = StoredRecords.for_training(prepared, settings)
-        shares = plan.succession.shares if plan.succession else None
-        dataset = RecordDataset(corpus, settings, stored, shares)
+        coverage = plan.succession.coverage if plan.succession else None
+        dataset = RecordDataset(corpus, settings, stored, coverage)
         threads = thread_count(dataset)
         log.info("train: %s on %s, %d x %d threads", settings.model, device, ranks, threads)
         log.info("train: %s", describe_fitted(settings))
         supervisor = Supervisor(settings, checkpoints, dataset.total_tokens, _watchlist(plan))
         try:
-            with supervisor.in_charge():
+            with supervisor.handling_signals():
                 state = train(tables, dataset, threads, supervisor)
         except DivergedError as error:  # on every rank, since the first to exit ends the others
             log_divergence(plan, output, error)

@@ -17,12 +17,14 @@ from w2v_core.store.manifest import Manifest
 from w2v_core.vectors.alignment import rotation, shared_keys
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 
-# An update first learns the new text, with a glimpse of the old, and in its last epoch settles on
+# An update first learns the new text, replaying a little of the old, and in its last epoch replays
 # most of the corpus. Spreading the replay evenly leaves the vectors biased towards the new text.
-GLIMPSE = 0.05  # of each old shard, in each epoch but the last
-REPLAY = 0.16  # of each old shard in the last epoch, for each epoch of the run
-GENTLENESS = 0.35  # of the first learning rate: more would move the space, less would learn little
-# Tables that were trained with other values of these are no place to go on from.
+EARLY_REPLAY = 0.05  # the fraction of each old shard in every epoch but the last
+FINAL_REPLAY = 0.16  # times the number of epochs: the fraction in the last epoch
+# An update starts at this fraction of the learning rate. More would move the old words' vectors
+# away from the last release's, and less would learn little from the new text.
+ALPHA_SCALE = 0.35
+# If any of these settings has changed, the old tables no longer fit, and training starts afresh.
 _SHAPING = (*names_of("clean"), "segmenter", "model", "vector_size", "hs")
 
 
@@ -40,7 +42,7 @@ class Succession:
     source: Store
     previous_key: str
     from_scratch: bool
-    shares: np.ndarray | None  # how much of each shard each epoch covers, if not all
+    coverage: np.ndarray | None  # [epoch, shard]: the fraction to train on. None is all of it.
 
     @classmethod
     def of(cls, source: Store, prepared: PreparedCorpus, settings: Settings, full: bool) -> Self:
@@ -56,7 +58,7 @@ class Succession:
             return cls(source, key, True, None)
         if settings.hs:  # new counts make a new Huffman tree, to be learnt from all the text
             return cls(source, key, False, None)
-        replay = [GLIMPSE] * (settings.epochs - 1) + [min(REPLAY * settings.epochs, 1)]
+        replay = [EARLY_REPLAY] * (settings.epochs - 1) + [min(FINAL_REPLAY * settings.epochs, 1)]
         return cls(source, key, False, np.where(is_new, 1, np.array(replay)[:, None]))
 
     @cached_property
@@ -70,7 +72,7 @@ class Succession:
             return settings
         # Another seed, or every update would replay the same part of the old text.
         seed = int(self.previous_key[:12], 16)
-        alpha = max(settings.alpha * GENTLENESS, settings.min_alpha)
+        alpha = max(settings.alpha * ALPHA_SCALE, settings.min_alpha)
         return replace(settings, alpha=alpha, seed=seed)
 
     def inherited_words(self) -> KeyedVectors | None:

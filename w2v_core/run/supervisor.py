@@ -19,7 +19,7 @@ from w2v_core.vectors.keyed_vectors import KeyedVectors
 
 log = logging.getLogger(__name__)
 
-CHECKPOINT_SHARE = 0.025  # of training time, at most, unless the user sets the interval
+CHECKPOINT_OVERHEAD = 0.025  # the most of the time to spend on them, unless an interval is given
 LOG_SECONDS = 30  # between progress lines, where there is no terminal for a bar
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {remaining} left, {rate_fmt}{postfix}"
 
@@ -33,13 +33,13 @@ class Supervisor(Observer):
         watched: KeyedVectors | None,
     ) -> None:
         self._settings, self._checkpoints, self._watched = settings, checkpoints, watched
-        self._leads, self._total = process_rank()[0] == 0, total_tokens
+        self._is_rank_zero, self._total = process_rank()[0] == 0, total_tokens
         self._checkpoint_due = time.monotonic() + settings.checkpoint_every
         self._logged = time.monotonic()
         self._bar = tqdm(disable=True)
 
     @contextmanager
-    def in_charge(self) -> Iterator[None]:
+    def handling_signals(self) -> Iterator[None]:
         """Turns Ctrl-C and SIGTERM into a request to write a checkpoint and stop."""
         stops = (signal.SIGINT, signal.SIGTERM)
         previous = [signal.signal(number, self._request_stop) for number in stops]
@@ -66,7 +66,7 @@ class Supervisor(Observer):
             unit_scale=True,
             bar_format=_BAR,
             leave=False,
-            disable=None if self._leads else True,
+            disable=None if self._is_rank_zero else True,
         )
         return state
 
@@ -80,20 +80,20 @@ class Supervisor(Observer):
             self._log(state, state.epoch + 1)
 
     def wants_checkpoint(self) -> bool:
-        return self._leads and time.monotonic() >= self._checkpoint_due
+        return self._is_rank_zero and time.monotonic() >= self._checkpoint_due
 
     def checkpoint(self, state: State, engine: Engine) -> None:
-        if not self._leads:
+        if not self._is_rank_zero:
             return
         started = time.monotonic()
         self._checkpoints.save(state, engine.state())
-        affordable = (time.monotonic() - started) / CHECKPOINT_SHARE
+        affordable = (time.monotonic() - started) / CHECKPOINT_OVERHEAD
         interval = max(self._settings.checkpoint_every, affordable)
         interval = self._settings.with_defaults(checkpoint_every=interval).checkpoint_every
         self._checkpoint_due = time.monotonic() + interval
 
     def epoch_ended(self, state: State, engine: Engine) -> None:
-        if not self._leads:
+        if not self._is_rank_zero:
             return
         with tqdm.external_write_mode():
             self._log(state, state.epoch)

@@ -16,7 +16,7 @@ from w2v_core.vectors.keyed_vectors import KeyedVectors
 
 
 def matching_rows(start: KeyedVectors, words: list[str], rules: TextRules | None) -> np.ndarray:
-    """Each word's row in `start`, or -1. `Paris` there serves `paris`, unless it has that too."""
+    """Each word's row in `start`, or -1. `paris` takes the row of `Paris` if it has none."""
     keys = list(map(str, start.index_to_key))
     normal = list(map(Normalizer(rules.settings), keys)) if rules else keys
     row_of = {key: row for row, key in reversed(list(enumerate(normal)))}

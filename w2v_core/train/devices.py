@@ -1,4 +1,4 @@
-"""Chooses where to train: on a card only once it has shown that it can."""
+"""Chooses where to train: on a GPU only once it has shown that it can."""
 
 import logging
 import os
@@ -11,19 +11,19 @@ import torch
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.train.engines.autograd import extra_copies
-from w2v_core.train.gpu_check import Problem, fault_of
-from w2v_core.train.replicas.groups import gathered, process_rank, use_cards
+from w2v_core.train.gpu_check import Problem, trial_failure
+from w2v_core.train.replicas.groups import all_gather_text, process_rank, use_gpus
 from w2v_core.train.tables import require_memory, table_shape
 
 log = logging.getLogger(__name__)
 
 CPU = torch.device("cpu")
-NO_CARD = "torch finds no GPU."
+NO_GPU = "torch finds no GPU."
 
 
 @contextmanager
 def chosen_device(settings: Settings, words: int) -> Iterator[torch.device]:
-    """Every rank calls this, and all get a card or none does."""
+    """Every rank calls this, and all get a GPU or none does."""
     if settings.device == "cuda" and settings.deterministic:
         raise UserError(
             "--deterministic is not available on CUDA, where updates to a row arrive in no fixed "
@@ -32,41 +32,41 @@ def chosen_device(settings: Settings, words: int) -> Iterator[torch.device]:
     if settings.device == "cpu" or settings.deterministic:
         yield CPU
         return
-    card = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    gpu = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
     with ExitStack() as resources:
-        obstacle = NO_CARD
+        reason = NO_GPU
         if torch.cuda.is_available():
             resources.enter_context(_writable_triton_cache())
-            obstacle = _obstacle(card, settings, words)
-        obstacles = gathered(obstacle)
-        if not any(obstacles):
-            use_cards(card)
-            yield card
+            reason = _why_unusable(gpu, settings, words)
+        reasons = all_gather_text(reason)
+        if not any(reasons):
+            use_gpus(gpu)
+            yield gpu
             return
-    rank, reason = next((rank, text) for rank, text in enumerate(obstacles) if text)
-    reason = f"on rank {rank}, {reason}" if len(set(obstacles)) > 1 else reason
+    rank, reason = next((rank, text) for rank, text in enumerate(reasons) if text)
+    reason = f"on rank {rank}, {reason}" if len(set(reasons)) > 1 else reason
     if settings.device == "cuda":
         raise UserError(f"--device cuda was given, but {reason} Use --device cpu.")
-    if set(obstacles) != {NO_CARD}:
+    if set(reasons) != {NO_GPU}:
         log.warning("Training on the CPU, because %s", reason)
     yield CPU
 
 
-def _obstacle(card: torch.device, settings: Settings, words: int) -> str:
-    """What keeps this rank from its card, if anything."""
-    if card.index >= (cards := torch.cuda.device_count()):
-        return f"the machine has {cards} GPU(s), and each process needs its own."
-    if fault := fault_of(Problem.of(settings, card)):
-        return f"{card} failed a trial run: {fault}."
+def _why_unusable(gpu: torch.device, settings: Settings, words: int) -> str:
+    """What keeps this rank from its GPU, if anything."""
+    if gpu.index >= (gpus := torch.cuda.device_count()):
+        return f"the machine has {gpus} GPU(s), and each process needs its own."
+    if fault := trial_failure(Problem.of(settings, gpu)):
+        return f"{gpu} failed a trial run: {fault}."
     rows, width = table_shape(words, settings)
     merged = process_rank()[1] > 1  # a merge keeps the tables as they were after the last one
-    copies = 1 + (extra_copies(settings, card) if settings.engine == "autograd" else merged)
+    copies = 1 + (extra_copies(settings, gpu) if settings.engine == "autograd" else merged)
     try:
-        require_memory(copies * rows, width, card)
+        require_memory(copies * rows, width, gpu)
     except UserError as error:
-        return f"{card} is too small. {error}"
+        return f"{gpu} is too small. {error}"
     except RuntimeError as error:  # as in a fork of a process that has used CUDA
-        return f"this process cannot open {card}: {str(error).splitlines()[0].rstrip('.')}."
+        return f"this process cannot open {gpu}: {str(error).splitlines()[0].rstrip('.')}."
     return ""
 
 

@@ -1,4 +1,4 @@
-"""A trial run on a card: the engine must move the tables of a small problem as it does on the CPU.
+"""A trial run on a GPU: the engine must move the tables of a small problem as it does on the CPU.
 
 It has a process of its own. A compiler may crash, a kernel may hang, and after an illegal access
 CUDA fails every later call, even those that free memory. None of that must reach the trainer.
@@ -24,16 +24,16 @@ from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.base import Engine
 from w2v_core.train.tables import Tables
 
-TOPICS, TOPIC_WORDS, SENTENCES, LENGTH = 4, 8, 16, 8  # records for four programs at once
+TOPICS, TOPIC_WORDS, SENTENCES, LENGTH = 4, 8, 16, 8  # enough records to start four programs
 ALPHA = 2e-5  # steps this small add up to the same in any order
 TOLERANCE = 0.03
-PATIENCE = 600  # seconds; all ranks of a machine compile at once
+TIMEOUT = 600  # seconds; all ranks of a machine compile at once
 
 MakeEngine = Callable[[Tables, RecordDataset, int], Engine]
 
 
 class Problem(NamedTuple):
-    """The card, and the settings that the kernels are compiled for."""
+    """The GPU, and the settings that the kernels are compiled for."""
 
     device: str
     engine: str
@@ -43,25 +43,25 @@ class Problem(NamedTuple):
     hs: bool
 
     @classmethod
-    def of(cls, settings: Settings, card: torch.device) -> Self:
-        return cls(str(card), *(getattr(settings, name) for name in cls._fields[1:]))
+    def of(cls, settings: Settings, gpu: torch.device) -> Self:
+        return cls(str(gpu), *(getattr(settings, name) for name in cls._fields[1:]))
 
 
 _passed: set[Problem] = set()
 
 
-def fault_of(problem: Problem) -> str:
-    """Why the card cannot be trusted with `problem`, or nothing if it can."""
+def trial_failure(problem: Problem) -> str:
+    """Why the GPU cannot be trusted with `problem`, or nothing if it can."""
     if problem in _passed:
         return ""
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-m", __name__, json.dumps(problem)],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=PATIENCE,
+            stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=TIMEOUT,
         )  # fmt: skip
     except subprocess.TimeoutExpired:
-        return f"it had not ended after {PATIENCE} seconds"
+        return f"it had not ended after {TIMEOUT} seconds"
     except OSError as error:
         return f"it did not start: {error}"
     if not done.returncode:
@@ -72,10 +72,10 @@ def fault_of(problem: Problem) -> str:
     return ": ".join(filter(None, (ended, said))) or f"it ended with status {done.returncode}"
 
 
-def disagreement(problem: Problem, make_on_card: MakeEngine = make_engine) -> str:
-    """What the card gets wrong, if anything."""
+def disagreement(problem: Problem, make_on_gpu: MakeEngine = make_engine) -> str:
+    """What the GPU gets wrong, if anything."""
     dataset = _planted(problem)
-    found = _outcome(dataset, torch.device(problem.device), make_on_card)
+    found = _outcome(dataset, torch.device(problem.device), make_on_gpu)
     for name, expected in _outcome(dataset, torch.device("cpu"), make_engine).items():
         error = float((found[name] - expected).norm() / expected.norm())
         if not error <= TOLERANCE:  # or is NaN

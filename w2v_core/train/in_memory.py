@@ -1,8 +1,9 @@
 """Trains NumPy tables on a corpus in memory, for the Python interface.
 
-Torch runs on a thread of its own, since it keeps most of its state for each thread. Training so
-meets none of the caller's modes and changes none. OpenMP's pool belongs to a thread too: the
-caller's is dead in a forked child, where using it would hang, and ours ends with the training.
+Torch runs on a thread of its own, since it keeps most of its state for each thread. The caller's
+modes, such as `no_grad`, then do not affect training, and training does not change them. OpenMP's
+pool belongs to a thread too. In a forked child the caller's pool is dead, and using it would hang,
+while ours is made for the training and ends with it.
 """
 
 import os
@@ -42,7 +43,7 @@ def train_arrays(
 
     `after_epoch` gets a function that fetches the tables, since on a GPU that is a copy.
     """
-    brake = _Brake()
+    interrupter = _Interrupter()
 
     def steps() -> Generator[tuple[State, Tables], None, None]:
         torch.set_flush_denormal(False)  # the one mode that a new thread inherits
@@ -50,7 +51,7 @@ def train_arrays(
         with chosen_device(settings, len(corpus.counts)) as device:
             tables = _filled(Tables.blank(corpus.counts, settings, device), weights, trainable)
             dataset = RecordDataset(corpus, settings)
-            for state in epochs(tables, dataset, thread_count(dataset), brake):
+            for state in epochs(tables, dataset, thread_count(dataset), interrupter):
                 yield state, tables
 
     with _thread_count_kept(), _environment_kept(), ThreadPoolExecutor(1) as thread:
@@ -67,18 +68,18 @@ def train_arrays(
                 if state.epoch < settings.epochs:
                     before_epoch()
         finally:
-            brake.pulled.set()
+            interrupter.requested.set()
             thread.submit(training.close)
 
 
-class _Brake(Observer):
+class _Interrupter(Observer):
     """Ctrl-C reaches the caller's thread alone, which passes it on."""
 
     def __init__(self) -> None:
-        self.pulled = threading.Event()
+        self.requested = threading.Event()
 
     def progressed(self, state: State) -> None:
-        if self.pulled.is_set():
+        if self.requested.is_set():
             raise KeyboardInterrupt
 
 
@@ -92,9 +93,10 @@ def _filled(tables: Tables, weights: Weights, trainable: np.ndarray) -> Tables:
 
 @contextmanager
 def _thread_count_kept() -> Iterator[None]:
-    """Setting one thread's count also sets the default of all that have yet to use torch.
+    """Restores torch's thread count, which training also changes for threads that start later.
 
-    So a training that starts during another may find that one's count, and not the program's.
+    A training that starts during another would find that one's count, and not the program's, so it
+    restores what the first one found.
     """
     found = [*_thread_counts, torch.get_num_threads()][0]
     _thread_counts.append(found)
@@ -107,7 +109,7 @@ def _thread_count_kept() -> Iterator[None]:
 
 @contextmanager
 def _environment_kept() -> Iterator[None]:
-    """Making an optimiser loads torch's compiler, which notes its default folder there."""
+    """Undoes a side effect: making an optimiser loads torch's compiler, which sets a variable."""
     added = {"TORCHINDUCTOR_CACHE_DIR"} - os.environ.keys()
     try:
         yield

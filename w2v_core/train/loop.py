@@ -19,7 +19,7 @@ from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.base import Engine, Loss, Team
 from w2v_core.train.feed import Feed
-from w2v_core.train.replicas.groups import fewest, process_rank, summed
+from w2v_core.train.replicas.groups import all_reduce_min, all_reduce_sum, process_rank
 from w2v_core.train.replicas.merging import Merger
 from w2v_core.train.spans import deal, length, take_turns
 from w2v_core.train.state import State
@@ -67,7 +67,7 @@ def epochs(
     if not dataset.plan(0):
         raise UserError("There is nothing to train on: the text has no word of the vocabulary.")
     torch.set_num_threads(1)  # its idle threads would spin on the cores that ours need
-    threads = fewest(threads)  # rounds depend on it, and all ranks must agree
+    threads = all_reduce_min(threads)  # rounds depend on it, and all ranks must agree
     engine = make_engine(tables, dataset, threads)
     state = observer.restore(engine)
     team = engine.team()
@@ -172,8 +172,8 @@ class _Loop:
         signal = observer.stop_signal
         mine = [float(sum(loss[field] for loss in self._losses)) for field in (0, 1)]
         mine += [signal, bool(signal), observer.wants_checkpoint()]
-        shared = torch.tensor(mine, dtype=torch.float64)  # on a card, summing would not wait
-        total, predictions, signals, stopping, wanted = summed(shared).tolist()
+        shared = torch.tensor(mine, dtype=torch.float64)  # on a GPU, summing would not wait
+        total, predictions, signals, stopping, wanted = all_reduce_sum(shared).tolist()
         self._losses.clear()
         self._require_sane(total, predictions)
         now = time.perf_counter()
@@ -186,7 +186,9 @@ class _Loop:
                 self._merge(0, left, everything=True)
             observer.checkpoint(state, self._engine)
             if stopping:
-                summed(shared)  # a launcher may end every rank once one exits, so wait for rank 0
+                all_reduce_sum(
+                    shared
+                )  # a launcher may end every rank once one exits, so wait for rank 0
                 raise StoppedError(round(signals / stopping))
 
     def _require_sane(self, total: float, predictions: float) -> None:

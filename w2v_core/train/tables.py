@@ -25,7 +25,7 @@ class Tables:
     outputs: torch.Tensor  # a row a word for negative sampling, then a row a node of `paths`
     size: int
     paths: Paths
-    trainable: torch.Tensor | None = None  # the share of its steps that each input row takes
+    trainable: torch.Tensor | None = None  # a factor on each input row's steps; 0 freezes the row
 
     @classmethod
     def initial(cls, counts: np.ndarray, settings: Settings, device: torch.device) -> "Tables":
@@ -46,7 +46,8 @@ class Tables:
         paths = huffman_paths(counts, first_node) if settings.hs else NO_PATHS
         return cls(inputs, outputs, settings.vector_size, paths)
 
-    def shares(self) -> torch.Tensor:
+    def step_scales(self) -> torch.Tensor:
+        """`trainable`, with ones where it is not set."""
         return self.inputs.new_ones(len(self.inputs)) if self.trainable is None else self.trainable
 
     @property
@@ -54,7 +55,7 @@ class Tables:
         return self.inputs.device
 
     def blocks(self) -> Rows:
-        """Views of the runs of rows that each go from the busiest to the quietest."""
+        """Views of the input, output and Huffman rows. Each starts with its most visited row."""
         first_node = len(self.outputs) - (len(self.inputs) - 1 if len(self.paths.nodes) else 0)
         outputs, nodes = self.outputs[:first_node], self.outputs[first_node:]
         return {"inputs": self.inputs, "outputs": outputs, "nodes": nodes}
@@ -64,7 +65,7 @@ class Tables:
         return {"inputs": self.inputs[:, : self.size], "outputs": self.outputs[:, : self.size]}
 
     def to_numpy(self) -> dict[str, np.ndarray]:
-        """The weights. From a card they are a copy."""
+        """The weights. From a GPU they are a copy."""
         return {name: table.numpy(force=True) for name, table in self.weights().items()}
 
 
@@ -91,7 +92,7 @@ def copied(rows: torch.Tensor) -> torch.Tensor:
 
 
 def require_memory(rows: int, width: int, device: torch.device) -> None:
-    free = _free_on_card(device) if device.type == "cuda" else available_memory()
+    free = _free_on_gpu(device) if device.type == "cuda" else available_memory()
     if (needed := rows * width * 4) > free:
         raise UserError(
             f"The tables need {needed / 2**30:,.1f} GiB ({rows:,} rows of {width:,} floats), and "
@@ -99,7 +100,7 @@ def require_memory(rows: int, width: int, device: torch.device) -> None:
         )
 
 
-def _free_on_card(card: torch.device) -> int:
-    """To the driver, the blocks that torch keeps for its next tensors are in use."""
-    kept = torch.cuda.memory_reserved(card) - torch.cuda.memory_allocated(card)
-    return torch.cuda.mem_get_info(card)[0] + kept
+def _free_on_gpu(gpu: torch.device) -> int:
+    """Includes torch's cache of freed blocks, which the driver counts as in use."""
+    kept = torch.cuda.memory_reserved(gpu) - torch.cuda.memory_allocated(gpu)
+    return torch.cuda.mem_get_info(gpu)[0] + kept

@@ -6,8 +6,9 @@ from w2v_core.records.sampling import mean_context
 from w2v_core.system.machine import usable_cores
 from w2v_core.train.dataset import RecordDataset
 
-# Multiply-adds in an epoch's scores: 100,000 tokens with gensim's settings. With less than that
-# for each, threads spend longer merging than they save, and learn a little less than one would.
+# The least work in an epoch that is worth a thread, in multiply-adds. With less, threads spend
+# longer merging than they save, and learn a little less than one would. It is 100,000 tokens with
+# gensim's settings: 6 context words, 6 output rows and 100 dimensions.
 LEAST_WORK = 100_000 * 6 * 6 * 100
 TREE_DEPTH = 12  # of an average Huffman path
 

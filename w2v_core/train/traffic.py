@@ -15,9 +15,11 @@ from w2v_core.records.sampling import keep_probabilities, mean_context, noise_pr
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.huffman import Paths
 
-REPEAT_BUDGET = 0.25  # learning rate times scores, for one input row in one such step
-CBOW_BUDGET = 0.2  # learning rate times the copies of a word in a context
-SAMPLED_SHARDS, SAMPLED_WORDS = 8, 20_000  # of context, from each
+# A word that occurs several times in one context takes the sum of their steps, and may overshoot.
+# These bound that sum.
+REPEAT_BUDGET = 0.25  # Skip-gram: the learning rate times the scores of one input row in a step
+CBOW_BUDGET = 0.2  # CBOW: the learning rate times the copies of a word in a context
+SAMPLED_SHARDS, SAMPLED_WORDS = 8, 20_000  # `Repeats` looks at so many context words in each
 
 
 class Repeats(NamedTuple):
@@ -37,7 +39,7 @@ class Repeats(NamedTuple):
 
 
 class Traffic(NamedTuple):
-    """The first three are for one corpus token."""
+    """Expected counts. `inputs`, `outputs` and `records` are for each token of the corpus."""
 
     inputs: np.ndarray  # predictions that each input row takes part in
     outputs: np.ndarray  # and each output row
@@ -65,24 +67,24 @@ class Traffic(NamedTuple):
         return cls(centres * context, outputs * predictions, records, rows_scored, context, repeats)
 
     @property
-    def shares(self) -> np.ndarray:
-        """Each word's share of a context that it is in."""
+    def context_fractions(self) -> np.ndarray:
+        """For each word, the expected fraction of a context that is copies of it."""
         return np.asarray(np.maximum(self.inputs / self.inputs.sum(), self.repeats.chance))
 
     def chunk(self, alpha: float) -> int:
-        """How many context words may share a Skip-gram step, where copies add up their steps."""
-        busiest = alpha * self.shares.max() * self.rows_scored
+        """How many context words one Skip-gram step may cover, within REPEAT_BUDGET."""
+        busiest = alpha * self.context_fractions.max() * self.rows_scored
         return int(np.clip(REPEAT_BUDGET / busiest, 1, LONGEST_CHUNK))
 
-    def cbow_share(self, alpha: float) -> float:
-        """How much of CBOW's error each copy of a word may take."""
+    def cbow_scale(self, alpha: float) -> float:
+        """The factor on CBOW's input steps that keeps repeated words within CBOW_BUDGET."""
         return min(max(CBOW_BUDGET / alpha, 1.5) / self.repeats.copies, 1)
 
 
 def _worst_repeats(dataset: RecordDataset) -> Repeats:
-    filled = np.flatnonzero(dataset.batch_counts).tolist()
+    filled = np.flatnonzero(dataset.batch_counts)
     draws = (
         Draw(dataset.sampler, dataset.corpus.load_shard(shard), 0, shard)
-        for shard in filled[:: -(-len(filled) // SAMPLED_SHARDS)]
+        for shard in filled[:: -(-len(filled) // SAMPLED_SHARDS)].tolist()
     )
     return Repeats(*np.max([Repeats.of(draw.records(range(1))) for draw in draws], axis=0).tolist())

@@ -142,6 +142,7 @@ class AutogradEngine(Engine):
             return 1024
         traffic = self.traffic
         busiest = max(
-            traffic.shares.max() * traffic.context, traffic.outputs.max() / traffic.records
+            traffic.context_fractions.max() * traffic.context,
+            traffic.outputs.max() / traffic.records,
         )
         return int(np.clip(2 / (self.settings.alpha * busiest * self._ranks), 1, 1024))

@@ -41,9 +41,9 @@ class Engine(ABC):
     def __init__(self, tables: Tables, dataset: RecordDataset) -> None:
         self.tables, self.dataset, self.settings = tables, dataset, dataset.settings
         self.traffic = Traffic.of(dataset, tables.paths)
-        share = self.traffic.cbow_share(self.settings.alpha) if self.settings.model == "cbow" else 1
+        share = self.traffic.cbow_scale(self.settings.alpha) if self.settings.model == "cbow" else 1
         if share < 1:
-            self.tables = replace(tables, trainable=tables.shares() * share)
+            self.tables = replace(tables, trainable=tables.step_scales() * share)
 
     def open(self, epoch: int, shard: int) -> Any:
         """Gets a shard's records ready for `learn`. Runs ahead of it, on another thread."""

@@ -1,6 +1,9 @@
-"""The second moment of a table's rows, which sets how stiff the other table's rows are.
+"""The curvature of the loss along a row, from the second moment of the other table's rows.
 
-A few directions hold most of it, and the rest are much alike. Keeping only those few makes both
+A score is the dot product of an input row and an output row. So the loss curves most sharply, for a
+row of one table, along the directions in which the rows of the other table are large.
+
+A few directions hold most of that, and the rest are much alike. Keeping only those few makes both
 measuring and using it linear in the vector size.
 """
 
@@ -9,11 +12,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 
-from w2v_core.train.replicas.groups import process_rank, summed
+from w2v_core.train.replicas.groups import all_reduce_sum, process_rank
 from w2v_core.train.tables import Rows, Tables
 
 SAMPLED_ROWS, ITERATIONS = 512, 2
-AXES = 32  # with 16, eight replicas lose an analogy point in CBOW
+AXES = 32  # directions kept; with 16, eight CBOW replicas lose a point of analogy accuracy
 
 
 class Curvature(NamedTuple):
@@ -28,10 +31,10 @@ class Curvature(NamedTuple):
         start = np.random.default_rng(0).standard_normal((size, min(size, AXES)))
         axes = rows.new_tensor(start)
         for _ in range(ITERATIONS):
-            axes = torch.linalg.qr(summed(rows.T @ (rows @ axes))).Q
+            axes = torch.linalg.qr(all_reduce_sum(rows.T @ (rows @ axes))).Q
         along = rows @ axes
-        values, turn = torch.linalg.eigh(summed(along.T @ along))
-        elsewhere = (summed(rows.square().sum()) - values.sum()) / max(size - AXES, 1)
+        values, turn = torch.linalg.eigh(all_reduce_sum(along.T @ along))
+        elsewhere = (all_reduce_sum(rows.square().sum()) - values.sum()) / max(size - AXES, 1)
         return cls(torch.cat([values, elsewhere[None]]).float(), (axes @ turn).float())
 
 

@@ -30,14 +30,14 @@ def group_for(device: torch.device) -> Any:
     return _groups[device.type]
 
 
-def summed(tensor: torch.Tensor) -> torch.Tensor:
+def all_reduce_sum(tensor: torch.Tensor) -> torch.Tensor:
     """Adds up `tensor` over all processes, in place."""
     if _groups:
         dist.all_reduce(tensor, group=group_for(tensor.device))
     return tensor
 
 
-def fewest(count: int) -> int:
+def all_reduce_min(count: int) -> int:
     """The lowest of all processes' counts."""
     counts = torch.tensor(count)
     if _groups:
@@ -45,18 +45,20 @@ def fewest(count: int) -> int:
     return int(counts)
 
 
-def gathered(message: str) -> list[str]:
+def all_gather_text(message: str) -> list[str]:
     """Every process's message, by rank. `all_gather_object` would unpickle what peers send."""
     rank, ranks = process_rank()
     table = torch.zeros(ranks, LONGEST_MESSAGE, dtype=torch.uint8)
     mine = list(message.encode(errors="replace")[:LONGEST_MESSAGE])
     table[rank, : len(mine)] = table.new_tensor(mine)
-    return [bytes(row).rstrip(b"\0").decode(errors="ignore") for row in summed(table).tolist()]
+    return [
+        bytes(row).rstrip(b"\0").decode(errors="ignore") for row in all_reduce_sum(table).tolist()
+    ]
 
 
-def use_cards(card: torch.device) -> None:
-    """Call it on every rank, each with its own card, or on none."""
-    torch.cuda.set_device(card)
+def use_gpus(gpu: torch.device) -> None:
+    """Call it on every rank, each with its own GPU, or on none."""
+    torch.cuda.set_device(gpu)
     if _groups:
         _groups["cuda"] = dist.new_group(backend="nccl")
 
@@ -65,7 +67,7 @@ def use_cards(card: torch.device) -> None:
 def process_group(rendezvous: str = "env://") -> Iterator[None]:
     """Joins the other processes, if a launcher such as torchrun has announced any.
 
-    They meet on their CPUs, since they have yet to agree on a device.
+    The group uses gloo, on CPUs, since the processes have yet to agree on a device.
     """
     ranks = int(os.environ.get("WORLD_SIZE", 1))
     if ranks == 1:
@@ -73,8 +75,8 @@ def process_group(rendezvous: str = "env://") -> Iterator[None]:
         return
     dist.init_process_group("gloo", rendezvous, world_size=ranks, rank=int(os.environ["RANK"]))
     finished = threading.Event()
-    pulse = dist.new_group(backend="gloo", timeout=SILENCE_LIMIT)
-    heartbeat = threading.Thread(target=_beat, args=(pulse, finished), daemon=True)
+    heartbeat_group = dist.new_group(backend="gloo", timeout=SILENCE_LIMIT)
+    heartbeat = threading.Thread(target=_heartbeat, args=(heartbeat_group, finished), daemon=True)
     heartbeat.start()
     _groups["cpu"] = None
     yield  # on an error the process exits, which its peers see at once
@@ -84,7 +86,7 @@ def process_group(rendezvous: str = "env://") -> Iterator[None]:
     dist.destroy_process_group()
 
 
-def _beat(group: dist.ProcessGroup, finished: threading.Event) -> None:
+def _heartbeat(group: dist.ProcessGroup, finished: threading.Event) -> None:
     """Ends this process if a peer falls silent.
 
     A short timeout on training's own collectives would also strike while rank 0 is writing a

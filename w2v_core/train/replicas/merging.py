@@ -1,4 +1,4 @@
-"""Merges the tables of replicas that each train on their own share of the records.
+"""Merges the tables of replicas that each train on their own part of the records.
 
 Summing the replicas' changes overshoots where each has already reached the optimum; averaging
 them wastes all but one replica's progress elsewhere. Near the optimum, SGD shrinks a row's error
@@ -11,9 +11,10 @@ which is 1 for small x and 1/R for large. Curvature differs a hundredfold betwee
 one factor a row will not do. It is the sigmoid's slope times the second moment of the other table,
 so the scaling is done along that matrix's leading eigenvectors.
 
-Changes that need both tables to move together look stiff from either side, and are averaged,
-which slows them R-fold. So replicas of the whole tables run at `boost` times the learning rate, and
-the denominator's x grows with it: rare rows move no further, and the joint changes catch up.
+Some progress needs both tables to move together. Seen from either table alone, such a direction has
+a high curvature, so it is averaged, which slows it R-fold. To make up for that, replicas of the
+whole tables train at `boost` times the learning rate. The x in the denominator is multiplied by
+`boost` too, which cancels it wherever changes are summed, so only the averaged directions speed up.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,16 +27,16 @@ import torch
 from w2v_core.records.defaults import default_alpha
 from w2v_core.train.engines.base import Engine, Team
 from w2v_core.train.replicas.curvature import Curvature, Sample
-from w2v_core.train.replicas.groups import process_rank, summed
+from w2v_core.train.replicas.groups import all_reduce_sum, process_rank
 from w2v_core.train.tables import Rows, Tables, copied
 
 # The sigmoid's slope, on average; it is at most 0.25. CBOW's mean of the context softens it.
 SLOPE = {"skipgram": 0.15, "cbow": 0.075}
-# The boost is this power of the replicas; any more costs Skip-gram word similarity.
+# The boost is the number of replicas to this power. More lowers Skip-gram's word similarity scores.
 BOOST_POWER = {"skipgram": 0.5, "cbow": 1.0}
 # A boost stops at this many times the default learning rate, short of where one replica diverges.
 HEADROOM, HIGHEST_ALPHA = 1.42, 0.12
-REMEASURE = 1.1  # the curvature, whenever training has gone this many times as far
+REMEASURE = 1.1  # the curvature is measured again once training has gone this many times as far
 ROWS_AT_ONCE = 2048  # so that a merge's temporaries stay in cache
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -46,26 +47,28 @@ class _Block:
     """Rows of one table, from the busiest to the quietest."""
 
     replicas: list[torch.Tensor]  # this process's
-    facing: str  # the table that their curvature comes from
+    other_table: str  # the table that their curvature comes from
     visits: np.ndarray  # to each row of a replica, for each token that a thread reads
 
     def __post_init__(self) -> None:
         self.base = copied(self.replicas[0])  # as they were after their last merge
-        self.stiffness = self.base.new_tensor(self.visits)
-        self.merged_at = torch.zeros_like(self.stiffness)  # the effort at each row's last merge
+        self.visit_rates = self.base.new_tensor(self.visits)
+        self.merged_at = torch.zeros_like(self.visit_rates)  # `alpha_tokens` at each last merge
 
 
 class Merger:
-    def __init__(self, engine: Engine, team: Team, round_tokens: float, spread: Map) -> None:
-        """`round_tokens` are this process's, and `spread` maps a function over its threads."""
+    def __init__(self, engine: Engine, team: Team, round_tokens: float, parallel_map: Map) -> None:
+        """`round_tokens` are this process's, and `parallel_map` maps a function over its threads."""
         settings, tables, traffic = engine.settings, engine.tables, engine.traffic
         self._ranks = process_rank()[1]
-        # Where few words fill the contexts, nothing softens the slope and little can be predicted.
-        self._slope = min(SLOPE[settings.model] + traffic.shares.max() / 2, 0.25)
-        self._spread: Map = spread if self._ranks == 1 else map  # ranks must reduce in one order
+        # Where a few words fill most contexts, they predict little. Scores then stay near zero,
+        # where the sigmoid is steepest, so the slope is raised towards its maximum.
+        self._slope = min(SLOPE[settings.model] + traffic.context_fractions.max() / 2, 0.25)
+        self._map: Map = parallel_map if self._ranks == 1 else map  # ranks must reduce in one order
         visits = {"inputs": traffic.inputs * traffic.rows_scored, "outputs": traffic.outputs}
-        if settings.model == "cbow":  # each copy of a word takes the step, and moves the mean
-            visits["inputs"] *= 1 + (traffic.context - 1) * traffic.shares
+        if settings.model == "cbow":
+            # Every copy of a word in a context takes the whole step, so it counts as a visit.
+            visits["inputs"] *= 1 + (traffic.context - 1) * traffic.context_fractions
         self._samples = {name: Sample(tables, team.replicas, name, v) for name, v in visits.items()}
         self._blocks = list(_replicated_blocks(tables, team.replicas, visits, self._ranks))
         copies = self._ranks * team.full_copies
@@ -73,7 +76,7 @@ class Merger:
         self._periods = _periods([block.visits for block in self._blocks], rows_a_round)
         self._cycle = max(int(periods[-1]) for periods in self._periods)
         self._curvatures: dict[str, Curvature] = {}
-        self._effort = self._measured_at = 0.0
+        self._alpha_tokens = self._measured_at = 0.0
         self._is_deterministic = settings.deterministic
         self.bytes_reduced = 0
         highest = min(
@@ -81,13 +84,16 @@ class Merger:
         )
         self.boost = max(min(copies ** BOOST_POWER[settings.model], highest / settings.alpha), 1)
 
-    def merge(self, round_number: int, effort: float, progress: float, everything: bool) -> bool:
+    def merge(
+        self, round_number: int, alpha_tokens: float, progress: float, everything: bool
+    ) -> bool:
         """Merges the rows that are due, and says whether that was all of them.
 
-        `effort` is the learning rate times the tokens of one replica in this round. `progress`
+        `alpha_tokens` is the learning rate times the tokens of one replica in this round. `progress`
         grows with training, from 0.
         """
-        self._effort += effort
+        self._alpha_tokens += alpha_tokens
+        # The largest power of two that divides the round's number: all periods up to it are due.
         due = self._cycle if everything else round_number & -round_number
         if not self._curvatures or progress > REMEASURE * self._measured_at:
             self._curvatures = {name: Curvature.of(s.rows()) for name, s in self._samples.items()}
@@ -98,27 +104,31 @@ class Merger:
             for stop in [int(np.searchsorted(periods, due, "right"))]
             for start in range(0, stop, ROWS_AT_ONCE)
         ]
-        self.bytes_reduced += sum(self._spread(self._merge_rows, pieces))
+        self.bytes_reduced += sum(self._map(self._merge_rows, pieces))
         if due < self._cycle:
             return False
-        if self._is_deterministic:  # a run that resumes here has to do just the same
+        if self._is_deterministic:
+            # A run that resumes from here has to measure the curvature, so this one does too.
             self._curvatures = {}
-        self._effort = 0.0
+        self._alpha_tokens = 0.0
         for block in self._blocks:
             block.merged_at.zero_()
         return True
 
     def _merge_rows(self, piece: tuple[_Block, slice]) -> int:
         block, rows = piece
-        values, axes = self._curvatures[block.facing]
+        values, axes = self._curvatures[block.other_table]
         base, *replicas = (table[rows, : len(axes)] for table in (block.base, *block.replicas))
         change = replicas[0] - base
         for replica in replicas[1:]:
             change.add_(replica).sub_(base)
-        summed(change)
+        all_reduce_sum(change)
         count = len(replicas) * self._ranks
-        exposure = block.stiffness[rows] * (self._effort - block.merged_at[rows]) * self._slope
-        # expm1 takes 16 times as long as exp, which is exact enough from 0.001 up.
+        exposure = (
+            block.visit_rates[rows] * (self._alpha_tokens - block.merged_at[rows]) * self._slope
+        )
+        # The gains are the formula at the top of this file. It uses exp(-x) - 1 with x at least
+        # 0.001, which is exact enough, because expm1 takes 16 times as long.
         minus_x = torch.outer(-exposure, values).clamp_(-10, -1e-3)
         in_turn = (minus_x * count).clamp_(min=-20).exp_().sub_(1)
         gains = in_turn.div_(minus_x.mul_(self.boost).exp_().sub_(1)).div_(count)
@@ -126,7 +136,7 @@ class Merger:
         base.addcmul_(change, elsewhere).addmm_((change @ axes).mul_(along - elsewhere), axes.T)
         for replica in replicas:
             replica.copy_(base)
-        block.merged_at[rows] = self._effort
+        block.merged_at[rows] = self._alpha_tokens
         return change.nbytes
 
 
@@ -137,24 +147,24 @@ def _replicated_blocks(
     blocks = tables.blocks()
     outputs, nodes = np.split(visits["outputs"], [len(blocks["outputs"])])
     for name, seen in {"inputs": visits["inputs"], "outputs": outputs, "nodes": nodes}.items():
-        facing, owned = "outputs" if name == "inputs" else "inputs", len(local[0][name])
+        other_table, owned = "outputs" if name == "inputs" else "inputs", len(local[0][name])
         if owned:
-            yield _Block([rows[name] for rows in local], facing, seen[:owned])
+            yield _Block([rows[name] for rows in local], other_table, seen[:owned])
         if ranks > 1 and owned < len(seen):
-            yield _Block([blocks[name][owned:]], facing, seen[owned:] * len(local))
+            yield _Block([blocks[name][owned:]], other_table, seen[owned:] * len(local))
 
 
 def _rows_per_token(replicas: int) -> float:
-    """How much merging keeps the quality: measured at 2, 4 and 8 replicas, and held level above."""
+    """Rows to merge for each token trained, to keep the quality. Measured at 2, 4 and 8."""
     return 0.005 if replicas <= 2 else 0.02 * min(replicas, 8)
 
 
 def _periods(visits: list[np.ndarray], rows_a_round: float) -> list[np.ndarray]:
     """Rounds between each row's merges: rising powers of two, so that the rows due are a prefix.
 
-    Periods that go with 1/sqrt(visits) leave the fewest stale visits for the rows sent. By the time
-    that a rare row is due it has nearly always been touched, so no list of touched rows has to be
-    agreed on.
+    For a given number of rows merged, periods in proportion to 1/sqrt(visits) leave the fewest
+    visits to out-of-date rows. By the time that a rare row is due it has nearly always changed, so
+    all due rows are merged, and the ranks need not tell each other which ones they have touched.
     """
     roots = [np.sqrt(np.maximum.accumulate(count[::-1])[::-1].clip(min=1e-15)) for count in visits]
     pooled = np.concatenate(roots)

@@ -16,14 +16,14 @@ from w2v_core.train.engines.cpu.layout import (
     Workspace,
     address,
 )
-from w2v_core.train.engines.cpu.loss import Tally, weigh, with_room
+from w2v_core.train.engines.cpu.loss import RunningLoss, flushed_if_full, logistic_steps
 
 
 @inlined
 def score(
     shape: Shape, blocks: Blocks, model: Model, context: np.ndarray, step: Step, work: Workspace,
-    alpha: float, tally: Tally,
-) -> Tally:  # fmt: skip
+    alpha: float, loss: RunningLoss,
+) -> RunningLoss:  # fmt: skip
     side = u64(step.side)
     mean = work.mean[side]
     for column in range(0, blocks.last_column, len(blocks.strip) * LANES):
@@ -35,10 +35,10 @@ def score(
         for column in range(0, shape.size, LANES):
             sums = simd.outer((load(mean, column),), load_block(tile, column), sums)
         signs = load(work.signs[side], index * LANES)
-        steps, tally = weigh(simd.sum_each(sums, tile), signs, splat(alpha), tally)
+        steps, loss = logistic_steps(simd.sum_each(sums, tile), signs, splat(alpha), loss)
         store(work.weights[side], index * LANES, steps)
-        tally = with_room(tally)
-    return tally
+        loss = flushed_if_full(loss)
+    return loss
 
 
 @inlined
@@ -46,11 +46,11 @@ def _average(
     shape: Shape, model: Model, context: np.ndarray, step: Step, mean: np.ndarray, column: int,
     strip: Counted,
 ) -> None:  # fmt: skip
-    share = (splat(np.float32(1) / np.float32(step.last - step.first)),)
+    scale = (splat(np.float32(1) / np.float32(step.last - step.first)),)
     total, at = simd.zero_block(strip), step.first
     while at < step.last:
         word = (address(shape, model.inputs, context[u64(at)]),)
-        total = simd.outer(share, load_block(word, column, strip), total)
+        total = simd.outer(scale, load_block(word, column, strip), total)
         at = opaque(at + 1)
     simd.store_block((mean,), column, total)
 
@@ -69,12 +69,12 @@ def apply(
             so_far = load(error, column) if index else splat(0.0)
             simd.store_block((error,), column, simd.combine(steps, before, (so_far,)))
     for column in range(0, blocks.last_column, len(blocks.strip) * LANES):
-        _share_out(shape, model, context, step, error, column, blocks.strip)
-    _share_out(shape, model, context, step, error, blocks.last_column, blocks.last_strip)
+        _add_error(shape, model, context, step, error, column, blocks.strip)
+    _add_error(shape, model, context, step, error, blocks.last_column, blocks.last_strip)
 
 
 @inlined
-def _share_out(
+def _add_error(
     shape: Shape, model: Model, context: np.ndarray, step: Step, error: np.ndarray, column: int,
     strip: Counted,
 ) -> None:  # fmt: skip
@@ -83,6 +83,6 @@ def _share_out(
     while at < step.last:
         word = context[u64(at)]
         row = (address(shape, model.inputs, word),)
-        share = (splat(model.trainable[word] if shape.slowed else np.float32(1)),)
-        simd.store_block(row, column, simd.outer(share, held, load_block(row, column, strip)))
+        scale = (splat(model.trainable[word] if shape.scaled else np.float32(1)),)
+        simd.store_block(row, column, simd.outer(scale, held, load_block(row, column, strip)))
         at = opaque(at + 1)

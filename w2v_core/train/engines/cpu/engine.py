@@ -16,8 +16,9 @@ from w2v_core.train.engines.cpu.kernel import compile_kernel
 from w2v_core.train.engines.cpu.layout import Model, Shape, Table, Workspace
 from w2v_core.train.tables import Rows, Tables, copied
 
-# Sharing all but 256 rows of each table takes 23% longer than sharing none, and all but 4,096 7%.
-# A small corpus has too few tokens to pay for merging more, and stale rows cost it accuracy.
+# How many rows of each table a thread has its own copy of. More rows mean less traffic between
+# cores: against a copy of every row, 256 rows take 23% longer and 4,096 rows 7%. They also mean
+# more merging and more stale rows, which a small corpus cannot afford, so the number grows with it.
 FEWEST_OWNED, MOST_OWNED, TOKENS_PER_OWNED_ROW = 512, 2048, 8000
 MOST_REPLICAS = 8  # the merge is measured up to here; more threads than that share a copy
 
@@ -32,7 +33,7 @@ class CpuEngine(Engine):
             negatives=self.settings.negative,
             hierarchical=self.settings.hs,
             cbow=self.settings.model == "cbow",
-            slowed=self.tables.trainable is not None,
+            scaled=self.tables.trainable is not None,
         )
         self._kernel = compile_kernel(self._shape)
         self._chunk = self.traffic.chunk(self.settings.alpha)
@@ -42,7 +43,7 @@ class CpuEngine(Engine):
         return self._learner(self.tables.blocks())(draw, batches, alpha)
 
     def team(self) -> Team:
-        if self.settings.deterministic:  # threads that share any row race
+        if self.settings.deterministic:  # any shared row would be a race, so each copies them all
             count, owned = self._threads, len(self.tables.inputs)
         else:
             count = min(self._threads, MOST_REPLICAS)
@@ -59,7 +60,7 @@ class CpuEngine(Engine):
         model, workspace = self._model(own), Workspace.allocate(self._shape, self._longest_path)
 
         def learn(draw: Draw | StoredDraw, batches: range, alpha: float, _: Rows = own) -> Loss:
-            """Holds on to `own`, of which `model` has only the addresses."""
+            """The last argument keeps `own` alive, since `model` has only its addresses."""
             records = draw.records(batches)
             total = self._kernel(model, Records(*map(read_only, records)), workspace, alpha)
             return Loss(total, len(records.targets if self._shape.cbow else records.context))

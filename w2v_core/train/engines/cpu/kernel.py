@@ -29,15 +29,17 @@ from w2v_core.train.engines.cpu.layout import (
     Workspace,
     address,
 )
-from w2v_core.train.engines.cpu.loss import new_tally, summed
+from w2v_core.train.engines.cpu.loss import running_loss, total_of
 
-OUTPUTS_AHEAD, INPUTS_AHEAD = 2, 10  # records. A word enters the context before it is the target.
-COLD_NODES = 6  # at the end of a path; those nearer the root stay in cache
+# How many records ahead rows are prefetched. Input rows are found through the targets, and a word
+# is needed as context several records before it is the target, so they are fetched earlier.
+OUTPUTS_AHEAD, INPUTS_AHEAD = 2, 10
+COLD_NODES = 6  # nodes to prefetch at the end of a Huffman path; those nearer the root stay cached
 
 
 @cache
 def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float], float]:
-    """A function that trains on a batch of records, and returns their summed loss."""
+    """A function that trains on a batch of records, and returns their total_of loss."""
     # Numba's cache key covers what a function closes over. That has to be plain values: a
     # compiled function differs from run to run, and the kernel would never be found again.
     blocks, width, negatives, is_cbow = Blocks.of(shape), shape.tile, shape.negatives, shape.cbow
@@ -46,7 +48,7 @@ def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float],
         for slot in range(1 + negatives if negatives else 0):
             for side in range(SIDES):
                 work.signs[side, _lane_of(slot, width)] = -1 if slot else 1
-        tally, context, record, first = new_tally(0.0), records.context, 0, 0
+        loss, context, record, first = running_loss(0.0), records.context, 0, 0
         while record < len(records.targets):
             scored = 0
             while scored < SIDES and record < len(records.targets):
@@ -58,10 +60,10 @@ def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float],
                     tiles = _list_outputs(shape, width, model, records, record, rows, signs)
                     step = Step(first, last, tiles, scored)
                     if is_cbow:
-                        tally = cbow.score(shape, blocks, model, context, step, work, alpha, tally)
+                        loss = cbow.score(shape, blocks, model, context, step, work, alpha, loss)
                     else:
-                        tally = skipgram.score(
-                            shape, blocks, model, context, step, work, alpha, tally
+                        loss = skipgram.score(
+                            shape, blocks, model, context, step, work, alpha, loss
                         )
                     bounds = work.bounds[u64(scored)]
                     bounds[0], bounds[1], bounds[2] = first, last, tiles
@@ -76,7 +78,7 @@ def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float],
                 else:
                     skipgram.apply(shape, blocks, model, context, step, work)
                 side = simd.opaque(side + 1)
-        return summed(tally)
+        return total_of(loss)
 
     sources = [Path(simd.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
     return cached(*sources, variant=(LANES, LONGEST_CHUNK, shape), **simd.KERNEL_OPTIONS)(kernel)

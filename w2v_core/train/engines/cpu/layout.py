@@ -13,10 +13,12 @@ from w2v_core.jit.simd import CACHE_LINE, FLOAT_BYTES, LANES, REGISTERS, SLOTS, 
 from w2v_core.records.defaults import LONGEST_CHUNK
 from w2v_core.train.huffman import Paths
 
-SIDES = 2  # steps that are under way at once
+SIDES = 2  # steps that are under way at once, each on its own side of the workspace
 WIDEST_TILE = SLOTS if REGISTERS == 32 else 6  # a tile and its gradient take a register a row
 
-Counted = tuple[int, ...]  # 0, 1, 2...: Numba keeps a tuple's length in its type, and no number
+# A size, written as the tuple (0, 1, ..., size - 1). A tuple's length is part of its Numba type, so
+# it is known while compiling, as the value of an int is not.
+Counted = tuple[int, ...]
 
 
 class Shape(NamedTuple):
@@ -27,11 +29,11 @@ class Shape(NamedTuple):
     negatives: int
     hierarchical: bool
     cbow: bool
-    slowed: bool  # whether some input rows take only a share of their steps
+    scaled: bool  # whether `Model.trainable` scales the steps of the input rows
 
     @property
     def tile(self) -> int:
-        """The fewest output rows at a time that cover a record's in the fewest passes."""
+        """Output rows to work on at once: a record's rows, cut into the fewest equal tiles."""
         if self.hierarchical:
             return 6  # paths average about 12 nodes, and a wider tile pads more of them
         rows = 1 + self.negatives
@@ -48,7 +50,8 @@ class Blocks(NamedTuple):
 
     @classmethod
     def of(cls, shape: Shape) -> Self:
-        # For each vector of a strip, Skip-gram holds a tile, its gradient, and a word twice.
+        # A strip is as wide as the registers allow. For each of its vectors, Skip-gram needs a
+        # register for each row of the tile and of its gradient, and two for a word: old and new.
         widest = (REGISTERS - 2) // (1 if shape.cbow else 2 * shape.tile + 2)
         vectors = math.ceil(shape.size / LANES)
         strip = min(max(widest, 1), vectors)
@@ -69,9 +72,9 @@ class Model(NamedTuple):
     inputs: Table
     outputs: Table
     nodes: Table
-    trainable: np.ndarray  # each input row's share of its steps, if any are slowed
+    trainable: np.ndarray  # the factor on each input row's steps, or empty if all are 1
     paths: Paths
-    chunk: int  # context words that share a Skip-gram step
+    chunk: int  # context words in one Skip-gram step, at most
 
 
 @inlined

@@ -18,19 +18,19 @@ from w2v_core.train.engines.cpu.layout import (
     Workspace,
     address,
 )
-from w2v_core.train.engines.cpu.loss import Tally, weigh, with_room
+from w2v_core.train.engines.cpu.loss import RunningLoss, flushed_if_full, logistic_steps
 
-WORDS = tuple(range(LANES // SLOTS))  # whose scores fill a vector
+WORDS = tuple(range(LANES // SLOTS))  # as many context words as have their scores in one vector
 
 
 @inlined
 def score(
     shape: Shape, blocks: Blocks, model: Model, context: np.ndarray, step: Step, work: Workspace,
-    alpha: float, tally: Tally,
-) -> Tally:  # fmt: skip
+    alpha: float, loss: RunningLoss,
+) -> RunningLoss:  # fmt: skip
     first, last, tiles, side = step
     words, weights, count, at = work.words[u64(side)], work.weights[u64(side)], last - first, 0
-    while at < count:  # one is repeated, to fill the last vector
+    while at < count:  # the last word is repeated if that is needed to fill a vector
         for k in WORDS:
             word = context[u64(min(first + at + k, last - 1))]
             words[u64(at + k)] = address(shape, model.inputs, word)
@@ -49,11 +49,13 @@ def score(
         signs_for_one, at = load(work.signs[u64(side)], index * LANES), 0
         while at < count:
             signs = simd.repeat_slots(signs_for_one) if at + 1 < count else signs_for_one
-            steps, tally = weigh(load(weights, start + at * SLOTS), signs, splat(alpha), tally)
+            steps, loss = logistic_steps(
+                load(weights, start + at * SLOTS), signs, splat(alpha), loss
+            )
             store(weights, start + at * SLOTS, steps)
             at = opaque(at + len(WORDS))
-        tally = with_room(tally)
-    return tally
+        loss = flushed_if_full(loss)
+    return loss
 
 
 @inlined
@@ -80,9 +82,9 @@ def _apply_strip(
         steps = simd.splat_each(weights, (index * LONGEST_CHUNK + at) * SLOTS, tile)
         old = load_block(word, column, strip)
         gradient = simd.outer(steps, old, gradient)
-        if shape.slowed:
-            share = splat(model.trainable[context[step.first + at]])
-            steps = simd.outer((share,), steps, simd.zero_block(tile))
+        if shape.scaled:
+            scale = splat(model.trainable[context[step.first + at]])
+            steps = simd.outer((scale,), steps, simd.zero_block(tile))
         simd.store_block(word, column, simd.combine(steps, held, old))
         at = opaque(at + 1)
     simd.add_block(tile, column, gradient)

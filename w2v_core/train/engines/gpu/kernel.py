@@ -5,7 +5,7 @@ nodes on the target's Huffman path. They are taken a tile at a time. The tile an
 in registers while the context passes by, so an output row is read and written once for all of it.
 
 Tables change only by atomic addition, so no step is lost, and no thread relies on seeing another's
-write. Programs read rows that others are about to change; `gpu_crowding` bounds the harm.
+write. Programs read rows that others are about to change; `staleness` bounds the harm.
 """
 
 from typing import NamedTuple, Self
@@ -16,7 +16,7 @@ from torch import Tensor
 
 from w2v_core.config import Settings
 from w2v_core.records.sampling import SESSION_CONTEXT
-from w2v_core.train.engines.gpu.transfer import CardRecords
+from w2v_core.train.engines.gpu.transfer import DeviceRecords
 
 USUAL_CONTEXT = tl.constexpr(SESSION_CONTEXT)
 WIDEST_TILE, MOST_WARPS = 8, 16
@@ -27,15 +27,15 @@ class Model(NamedTuple):
     inputs: Tensor
     outputs: Tensor
     trainable: Tensor
-    input_room: Tensor  # as in `Crowding`
-    output_room: Tensor
+    input_budget: Tensor  # as in `StalenessLimits`
+    output_budget: Tensor
     path_offsets: Tensor
     path_nodes: Tensor
     path_signs: Tensor
 
 
 class Record(NamedTuple):
-    """One of `CardRecords`, with pointers to its first context word and its first negative."""
+    """One of `DeviceRecords`, with pointers to its first context word and its first negative."""
 
     context: tl.tensor
     left: tl.tensor
@@ -63,7 +63,7 @@ class Shape(NamedTuple):
 
     @property
     def warps(self) -> int:
-        """One, up to size 128, so that a dot product needs no shared memory."""
+        """Up to size 128 this is one warp, whose dot products need no shared memory."""
         return max(self.tile * self.columns // WARP_FLOATS, 1)
 
 
@@ -77,7 +77,8 @@ def _cells(table: tl.tensor, rows: tl.tensor, SHAPE: tl.constexpr) -> tuple:
 @triton.jit
 def _read(table: tl.tensor, rows: tl.tensor, wanted: tl.tensor, SHAPE: tl.constexpr) -> tl.tensor:
     cells, exists = _cells(table, rows, SHAPE)
-    # From L2, where additions land. An SM's L1 would serve its old copy of a busy row for ever.
+    # Atomic additions happen in the L2 cache, and do not refresh each multiprocessor's L1 cache,
+    # which would go on serving its old copy of a busy row. So ".cg" reads past L1.
     return tl.load(cells, exists & wanted, other=0.0, cache_modifier=".cg")
 
 
@@ -91,17 +92,17 @@ def _step(
 
 
 @triton.jit
-def _rate(room: tl.tensor, rows: tl.tensor, alpha: tl.tensor, crowd: tl.tensor) -> tl.tensor:
-    return tl.minimum(alpha, tl.load(room + rows) * (1.0 / crowd))
+def _rate(budget: tl.tensor, rows: tl.tensor, alpha: tl.tensor, programs: tl.tensor) -> tl.tensor:
+    return tl.minimum(alpha, tl.load(budget + rows) * (1.0 / programs))
 
 
 @triton.jit
-def _input_rate(model: Model, word: tl.tensor, alpha: tl.tensor, crowd: tl.tensor) -> tl.tensor:
-    return _rate(model.input_room, word, alpha * tl.load(model.trainable + word), crowd)
+def _input_rate(model: Model, word: tl.tensor, alpha: tl.tensor, programs: tl.tensor) -> tl.tensor:
+    return _rate(model.input_budget, word, alpha * tl.load(model.trainable + word), programs)
 
 
 @triton.jit
-def _record(records: CardRecords, index: int, SHAPE: tl.constexpr) -> Record:
+def _record(records: DeviceRecords, index: int, SHAPE: tl.constexpr) -> Record:
     return Record(
         records.words + tl.load(records.firsts + index),
         tl.load(records.lefts + index),
@@ -159,61 +160,64 @@ def _score(hidden: tl.tensor, tile: tl.tensor, signs: tl.tensor) -> tuple:
 def _skipgram(
     model: Model, record: Record, alpha: tl.tensor, chunk: tl.tensor, SHAPE: tl.constexpr
 ) -> tl.tensor:
-    """`chunk` context words share a step."""
-    length, crowd, loss = record.length, tl.num_programs(0), 0.0
+    """An output row is updated once for every `chunk` context words."""
+    length, programs, loss = record.length, tl.num_programs(0), 0.0
     for first in range(0, length, chunk):
         for slot in range(0, _row_count(model, record.target, SHAPE), SHAPE.tile):
             rows, signs = _tile(model, record, slot, SHAPE)
             tile = _read(model.outputs, rows, signs != 0, SHAPE)
-            rates = _rate(model.output_room, rows, alpha, crowd) * tl.abs(signs)
-            pull = tl.zeros(tile.shape, tl.float32)
+            rates = _rate(model.output_budget, rows, alpha, programs) * tl.abs(signs)
+            gradient = tl.zeros(tile.shape, tl.float32)
             for at in range(first, tl.minimum(first + chunk, length)):
                 word = _context_word(record, at)
                 hidden = _read(model.inputs, word, True, SHAPE)
-                rate = _input_rate(model, word, alpha, crowd)
-                errors, missed = _score(hidden, tile, signs)
+                rate = _input_rate(model, word, alpha, programs)
+                errors, tile_loss = _score(hidden, tile, signs)
                 _step(model.inputs, word, rate, tl.sum(errors * tile, 0, keep_dims=True), SHAPE)
-                pull += errors * hidden
-                loss += missed
-            _step(model.outputs, rows, rates, pull, SHAPE)
+                gradient += errors * hidden
+                loss += tile_loss
+            _step(model.outputs, rows, rates, gradient, SHAPE)
     return loss
 
 
 @triton.jit
 def _cbow(model: Model, record: Record, alpha: tl.tensor, SHAPE: tl.constexpr) -> tl.tensor:
-    length, crowd, loss = record.length, tl.num_programs(0), 0.0
-    hidden = tl.full((1, SHAPE.columns), 0, tl.float32)  # `zeros` takes this shape from Triton 3.8
+    length, programs, loss = record.length, tl.num_programs(0), 0.0
+    hidden = tl.full((1, SHAPE.columns), 0, tl.float32)  # `zeros` refuses this before Triton 3.8
     for at in range(length):
         hidden += _read(model.inputs, _context_word(record, at), True, SHAPE)
     hidden /= length
-    pull = tl.zeros(hidden.shape, tl.float32)
+    gradient = tl.zeros(hidden.shape, tl.float32)
     for slot in range(0, _row_count(model, record.target, SHAPE), SHAPE.tile):
         rows, signs = _tile(model, record, slot, SHAPE)
         tile = _read(model.outputs, rows, signs != 0, SHAPE)
-        rates = _rate(model.output_room, rows, alpha, crowd) * tl.abs(signs)
-        errors, missed = _score(hidden, tile, signs)
+        rates = _rate(model.output_budget, rows, alpha, programs) * tl.abs(signs)
+        errors, tile_loss = _score(hidden, tile, signs)
         _step(model.outputs, rows, rates, errors * hidden, SHAPE)
-        pull += tl.sum(errors * tile, 0, keep_dims=True)
-        loss += missed
-    # Each word gets the whole error, so a long session weighs more than the counts foretold.
-    throng = crowd * tl.maximum(length / USUAL_CONTEXT, 1.0)
+        gradient += tl.sum(errors * tile, 0, keep_dims=True)
+        loss += tile_loss
+    # The budgets assume contexts of the usual length. A longer one updates more input rows, each
+    # by the whole error, so it counts as that many more programs.
+    weighted_programs = programs * tl.maximum(length / USUAL_CONTEXT, 1.0)
     for at in range(length):
         word = _context_word(record, at)
-        _step(model.inputs, word, _input_rate(model, word, alpha, throng), pull, SHAPE)
+        rate = _input_rate(model, word, alpha, weighted_programs)
+        _step(model.inputs, word, rate, gradient, SHAPE)
     return loss
 
 
 @triton.jit(do_not_specialize=["start", "stop", "chunk"])
 def learn_records(
-    totals: tl.tensor, model: Model, records: CardRecords, start: tl.int32, stop: tl.int32,
+    totals: tl.tensor, model: Model, records: DeviceRecords, start: tl.int32, stop: tl.int32,
     alpha: tl.float32, chunk: tl.int32, SHAPE: tl.constexpr,
 ) -> None:  # fmt: skip
     """Adds the records' loss, and the number of their predictions, to the two float64 `totals`."""
-    # Neighbouring records share their context words, so they go to one program, to take turns.
+    # Neighbouring records have most of their context words in common. Giving each program a run of
+    # consecutive records makes those updates happen one after another, and not at once.
     run = tl.cdiv(stop - start, tl.num_programs(0))
-    mine = start + tl.program_id(0) * run
+    first = start + tl.program_id(0) * run
     loss, predictions = tl.zeros((), tl.float64), tl.zeros((), tl.int64)
-    for index in range(mine, tl.minimum(mine + run, stop)):
+    for index in range(first, tl.minimum(first + run, stop)):
         record = _record(records, index, SHAPE)
         if record.length > 0:
             if SHAPE.cbow:

@@ -8,14 +8,14 @@ import triton.language as tl
 from w2v_core.records import draws
 from w2v_core.records.sampler import permutation
 from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.engines.gpu.transfer import CardRecords, Piece, launch, upload
+from w2v_core.train.engines.gpu.transfer import DeviceBatches, DeviceRecords, launch, upload
 
 BLOCK, REDRAWS = tl.constexpr(draws.BLOCK), tl.constexpr(draws.REDRAWS)
 NOISE_PERIOD = tl.constexpr(draws.NOISE_PERIOD)
 GAMMA, MIX_1, MIX_2 = map(tl.constexpr, (draws.GAMMA, draws.MIX_1, draws.MIX_2))
 
 
-class CardSampler:
+class DeviceSampler:
     def __init__(self, dataset: RecordDataset, device: torch.device) -> None:
         self._dataset, self._sampler, self._device = dataset, dataset.sampler, device
         self._thresholds, self._noise = (
@@ -23,7 +23,7 @@ class CardSampler:
             for table in (self._sampler.keep_thresholds, self._sampler.noise_table)
         )
 
-    def draw(self, epoch: int, shard_index: int) -> Piece:
+    def draw(self, epoch: int, shard_index: int) -> DeviceBatches:
         """A whole shard: a record or a gap for each position of each shuffled block."""
         shard = self._dataset.corpus.load_shard(shard_index)
         keys, each = self._sampler.keys(epoch, shard_index), self._sampler.settings.negative
@@ -40,7 +40,7 @@ class CardSampler:
         centres = upload(order[:, None] * draws.BLOCK, self._device).add(within).flatten()
         ends = torch.searchsorted(sentences, centres, right=True)
         columns = (ids.new_empty(len(centres)) for _ in range(4))
-        records = CardRecords(tokens, *columns, ids.new_empty(len(centres), each))  # type: ignore[call-arg]
+        records = DeviceRecords(tokens, *columns, ids.new_empty(len(centres), each))  # type: ignore[call-arg]
         if len(order):
             launch(
                 fill_records, len(order), centres, ends, sentences, self._noise, records,
@@ -48,7 +48,9 @@ class CardSampler:
                 keys.window, keys.negatives, NEGATIVES=each,
             )  # fmt: skip
         batches = int(self._dataset.batch_counts[shard_index])
-        return Piece(records, [len(order) * b // batches * draws.BLOCK for b in range(batches + 1)])
+        return DeviceBatches(
+            records, [len(order) * b // batches * draws.BLOCK for b in range(batches + 1)]
+        )
 
 
 @triton.jit
@@ -102,7 +104,7 @@ def subsample(
 @triton.jit(do_not_specialize=["count", "words", "nearest", "farthest", "window_key", "noise_key"])
 def fill_records(
     centres: tl.tensor, ends: tl.tensor, sentences: tl.tensor, noise: tl.tensor,
-    records: CardRecords, count: tl.int64, words: tl.int64, nearest: tl.int64, farthest: tl.int64,
+    records: DeviceRecords, count: tl.int64, words: tl.int64, nearest: tl.int64, farthest: tl.int64,
     window_key: tl.int64, noise_key: tl.int64, NEGATIVES: tl.constexpr,
 ) -> None:  # fmt: skip
     """`ends` has, for each centre, the index in `sentences` of its sentence's end."""
@@ -117,6 +119,7 @@ def fill_records(
     tl.store(records.lefts + slot, left)
     tl.store(records.lengths + slot, tl.where(present, left + right, 0))
     tl.store(records.targets + slot, target)
+    # As in `draws.fill_negatives`, a block's negatives repeat every NOISE_PERIOD tokens.
     in_first_period = centre - centre % BLOCK + centre % NOISE_PERIOD
     for k in range(NEGATIVES):
         word = _noise_word(noise, words, _random_bits(noise_key, in_first_period * NEGATIVES + k))
