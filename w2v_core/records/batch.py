@@ -21,6 +21,11 @@ class Records(NamedTuple):
         return Records(context, offsets - offsets[0], self.targets[rows], self.negatives[rows])
 
 
+def no_records(negatives: int) -> Records:
+    none = np.zeros(0, np.int32)
+    return Records(none, np.zeros(1, np.int32), none, np.zeros((0, negatives), np.int32))
+
+
 def concatenate(batches: Sequence[Records]) -> Records:
     if len(batches) == 1:
         return batches[0]

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from w2v_core.config import Settings
 from w2v_core.errors import DamagedError, UserError
+from w2v_core.records.index import index_names
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest
 
@@ -76,7 +77,7 @@ def record_files(store: Store, but: Collection[str] = ()) -> dict[str, int]:
 def discard(store: Store, keep: Collection[str] = ()) -> int:
     """Returns the bytes freed. Unlike committing an empty manifest, it works on a full disk."""
     files = record_files(store, but=keep)
-    store.remove(*files, *([] if keep else [f"manifests/{STAGE}.json"]))
+    store.remove(*files, *([] if keep else [f"manifests/{STAGE}.json", *index_names(STAGE)]))
     return sum(files.values())
 
 

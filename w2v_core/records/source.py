@@ -15,7 +15,7 @@ from w2v_core.records.stored import StoredDraw, StoredRecords
 class RecordSource:
     def __init__(self, corpus: Corpus, settings: Settings, stored: StoredRecords | None) -> None:
         self.corpus, self.settings, self.stored = corpus, settings, stored
-        self.batch_counts = batch_counts(np.array(corpus.shard_tokens), int(corpus.counts.sum()))
+        self.batch_counts = batch_counts(np.asarray(corpus.shard_tokens), int(corpus.counts.sum()))
 
     @cached_property
     def sampler(self) -> Sampler:

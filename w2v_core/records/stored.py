@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -15,13 +15,15 @@ from w2v_core.config import Settings
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.records.batch import Records
 from w2v_core.records.corpus import PreparedCorpus
-from w2v_core.records.room import insists_on_stored
+from w2v_core.records.index import Index, load_index, record_key
+from w2v_core.records.room import STAGE, insists_on_stored
 from w2v_core.records.sampling import sampling_settings
-from w2v_core.store.files import Bytes, StoredFile, fingerprint
-from w2v_core.store.manifest import finished_parts
+from w2v_core.store.files import Bytes, Store, StoredFile, fingerprint
 from w2v_core.text.shards import Sentences, check_ids
 
 log = logging.getLogger(__name__)
+
+CHECKED_FILES = 32  # at most, before training starts
 
 _IDS = pa.list_(pa.field("element", pa.int32(), nullable=False))
 SCHEMA = pa.schema(
@@ -35,15 +37,16 @@ SCHEMA = pa.schema(
 
 def record_keys(prepared: PreparedCorpus, settings: Settings) -> dict[tuple[int, int], str]:
     """The key of each (epoch, shard). More epochs reuse the files of the earlier ones."""
-    key = record_key(prepared.fingerprint, settings)
-    draws = product(range(settings.epochs), range(len(prepared.shards)))
-    return {draw: key(*draw) for draw in draws}
+    draw = _draw_fingerprint(prepared, settings)
+    return {
+        (epoch, shard): record_key(epoch, shard, draw)
+        for epoch in range(settings.epochs)
+        for shard in range(len(prepared.shards))
+    }
 
 
-def record_key(corpus: str, settings: Settings) -> Callable[[int, int], str]:
-    """Gives the key of an epoch and a shard, in the corpus that has this fingerprint."""
-    draw = fingerprint(corpus, sampling_settings(settings))
-    return lambda epoch, shard: f"epoch{epoch:03}-shard{shard:05}-{draw}"
+def _draw_fingerprint(prepared: PreparedCorpus, settings: Settings) -> str:
+    return fingerprint(prepared.fingerprint, sampling_settings(settings))
 
 
 def to_parquet(batches: Iterable[Records]) -> memoryview:
@@ -102,21 +105,32 @@ class StoredDraw:
 
 @dataclass(frozen=True)
 class StoredRecords:
-    """The committed record files of a run folder, by (epoch, shard)."""
+    """The committed record files of a run folder."""
 
     prepared: PreparedCorpus
-    files: dict[tuple[int, int], StoredFile]
+    file_of: Callable[[int, int], StoredFile | None]  # takes an epoch and a shard
     negatives: int
 
     @classmethod
     def find(cls, prepared: PreparedCorpus, settings: Settings) -> Self | None:
         """None unless every epoch has been emitted with these settings."""
-        keys = record_keys(prepared, settings)
-        parts = finished_parts(prepared.store, "records", keys.values())
-        if len(parts) < len(keys):
+        try:
+            index = load_index(prepared.store, STAGE)
+        except DamagedError:
             return None
-        files = {draw: parts[key].files["parquet"] for draw, key in keys.items()}
-        return cls(prepared, files, settings.negative)
+        shards = len(prepared.shards)
+        needed = settings.epochs * shards
+        if not index or len(index.table) < needed:
+            return None
+        if index.about["draw"] != _draw_fingerprint(prepared, settings):
+            return None
+        file_of = partial(_file_of, index, shards)
+        # Listing a million files would take minutes. A sample shows whether the folder has been
+        # deleted to free space, and `open` copes with any other file that is gone.
+        rows = np.linspace(0, needed - 1, CHECKED_FILES).astype(int).tolist()
+        if not _are_whole(prepared.store, (file_of(*divmod(row, shards)) for row in rows)):
+            return None
+        return cls(prepared, file_of, settings.negative)
 
     @classmethod
     def for_training(cls, prepared: PreparedCorpus, settings: Settings) -> Self | None:
@@ -132,13 +146,29 @@ class StoredRecords:
         return None
 
     def open(self, epoch: int, shard: int) -> StoredDraw | None:
-        """None if the file has been removed since, to make room."""
-        store, file = self.prepared.store, self.files[epoch, shard]
+        """None if that epoch was not emitted, or its file has since been removed or cut short."""
+        store, file = self.prepared.own_store(), self.file_of(epoch, shard)
+        if file is None:
+            return None
         try:
             data = store.read(file)
         except DamagedError:
-            if store.fs.exists(store.path(file.name)):
+            if _are_whole(store, [file]):
                 raise
             return None
         words = len(self.prepared.vocabulary)
         return StoredDraw(data, f"{store.url}/{file.name}", words, self.negatives)
+
+
+def _file_of(index: Index, shards: int, epoch: int, shard: int) -> StoredFile | None:
+    row, key = epoch * shards + shard, record_key(epoch, shard, index.about["draw"])
+    return index.file(row, f"{STAGE}/{key}.parquet") if row < len(index.table) else None
+
+
+def _are_whole(store: Store, files: Iterable[StoredFile | None]) -> bool:
+    """Whether all are there, with the right sizes."""
+    sizes = {store.path(file.name): file.size for file in files if file}
+    try:
+        return bool(store.fs.sizes(list(sizes)) == list(sizes.values()))
+    except FileNotFoundError:
+        return False

@@ -1,6 +1,6 @@
 """What a run folder is to be trained with. It needs no torch, so finished work is found at once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -68,10 +68,10 @@ class Plan:
     @cached_property
     def key(self) -> str:
         """Changes with all that the tables depend on. Stored and live records are the same."""
-        settings, start = self.settings, self.start
+        settings, start, rules = self.settings, self.start, self.prepared.rules_file
         return fingerprint(
             self.prepared.fingerprint,
-            self.prepared.manifest.about["rules"],
+            rules and asdict(rules),
             sampling_settings(settings),
             settings.epochs,
             settings.of_stages("train"),
