@@ -31,6 +31,12 @@ def dataset_of(sentences, shards=1, **chosen):
     return RecordDataset(corpus, Settings.of({"sample": 0, **chosen}))
 
 
+def spans_of(dataset):
+    """Each shard's batches, in the first epoch's order of the shards."""
+    order = dataset.order(0)
+    return list(order.spans(range(len(order))))
+
+
 def as_stored(live):
     """The same records, read back from Parquet."""
 

@@ -1,13 +1,25 @@
 """Starts the trainer, and disturbs it."""
 
+import os
 import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 from tests.helpers import W2V
 from w2v_core.store.files import Store
 
 LONG = ("--epochs", 30)
+TORCHRUN = (str(Path(sys.executable).with_name("torchrun")), "--no-python")
+ON_LOOPBACK = "--rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1"
+
+
+def torchrun(ranks, *program):
+    """Runs the ranks on loopback, and returns their stdout."""
+    command = map(str, [*TORCHRUN, *ON_LOOPBACK.split(), "--nproc-per-node", ranks, *program])
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    return subprocess.check_output(list(command), timeout=300, env=environment, text=True)
 
 
 def wait_for_checkpoint(folder, process, number=0):

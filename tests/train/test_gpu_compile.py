@@ -26,7 +26,7 @@ def compile_kernels(chosen):
     from triton.backends.compiler import GPUTarget
     from triton.runtime import JITFunction, driver
 
-    from tests.train.engine_helpers import as_stored, dataset_of, random_sentences, zipf
+    from tests.train.engine_helpers import as_stored, dataset_of, random_sentences, spans_of, zipf
     from w2v_core.train.engines.gpu.engine import GpuEngine
     from w2v_core.train.tables import Tables
 
@@ -54,7 +54,7 @@ def compile_kernels(chosen):
     for dataset in (live, as_stored(live)):
         engine = GpuEngine(tables, dataset, 1)
         engine.compiled()
-        for span in dataset.plan(0):
+        for span in spans_of(dataset):
             draw = engine.open(0, span.shard)
             for batch in span.batches:
                 engine.learn(draw, range(batch, batch + 1), 0.05)

@@ -12,7 +12,7 @@ import pytest
 import torch
 from numba import njit
 
-from tests.train.engine_helpers import dataset_of, random_sentences, untrained_loss, zipf
+from tests.train.engine_helpers import dataset_of, random_sentences, spans_of, untrained_loss, zipf
 from w2v_core.train.engines.gpu.staleness import StalenessLimits
 from w2v_core.train.tables import Tables
 from w2v_core.train.traffic import Traffic
@@ -81,14 +81,14 @@ def simulate(dataset, tables, limits):
     """Trains `tables` with a launch for each shard, and gives the last epoch's mean loss."""
     settings, words = dataset.settings, len(tables.inputs)
     table = torch.cat([tables.inputs, tables.outputs])
-    limits = np.concatenate([limits.input_budget, limits.output_budget]) / limits.programs
-    cbow, plan = settings.model == "cbow", dataset.plan(0)
+    highest = np.concatenate([limits.input_budget, limits.output_budget]) / limits.programs
+    cbow, plan = settings.model == "cbow", spans_of(dataset)
     for epoch in range(settings.epochs):
         total = predictions = 0
         for done, span in enumerate(plan, epoch * len(plan)):
             alpha = settings.alpha * (1 - (done + 0.5) / (settings.epochs * len(plan)))
             records = dataset.open(epoch, span.shard).records(span.batches)
-            rates = np.minimum(alpha, limits).astype(np.float32)
+            rates = np.minimum(alpha, highest).astype(np.float32)
             total += stale_pass(
                 table.numpy(), rates, words, tuple(tables.paths), tuple(records),
                 limits.programs, cbow,
@@ -117,8 +117,8 @@ def test_the_limits_prevent_the_divergence_of_a_full_gpu(weights, hs, model):
     limits = StalenessLimits.of(Traffic.of(dataset, tables.paths), settings.alpha)
 
     alone, limited, full = (
-        simulate(dataset, deepcopy(tables), limits)
-        for limits in (unlimited(limits, 1), limits, unlimited(limits, H100_PROGRAMS))
+        simulate(dataset, deepcopy(tables), each)
+        for each in (unlimited(limits, 1), limits, unlimited(limits, H100_PROGRAMS))
     )
 
     assert limited < 1.05 * alone

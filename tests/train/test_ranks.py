@@ -4,36 +4,28 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import uuid
-from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 
 from tests.helpers import W2V, call, planted_sentences, purity_of, w2v, write_sentences
-from tests.train.running import LONG, start_training, stop_at_checkpoint, wait_for_checkpoint
+from tests.train.running import (
+    LONG,
+    TORCHRUN,
+    start_training,
+    stop_at_checkpoint,
+    torchrun,
+    wait_for_checkpoint,
+)
 from w2v_core import KeyedVectors
 from w2v_core.run.trained import Trained
 from w2v_core.store.files import Store
 
-TORCHRUN = (str(Path(sys.executable).with_name("torchrun")), "--no-python")
-ON_LOOPBACK = (
-    "--rdzv-backend",
-    "c10d",
-    "--rdzv-endpoint",
-    "127.0.0.1:0",
-    "--local-addr",
-    "127.0.0.1",
-)
 
-
-def torchrun(ranks, folder, *flags, wrapper=()):
-    program = (*wrapper, W2V, "train", folder, *flags)
-    command = [*TORCHRUN, *ON_LOOPBACK, "--nproc-per-node", ranks, *program]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    subprocess.run(list(map(str, command)), check=True, timeout=300, env=environment)
+def train_under_torchrun(ranks, folder, *flags, wrapper=()):
+    torchrun(ranks, *wrapper, W2V, "train", folder, *flags)
 
 
 def predictions(folder):
@@ -62,7 +54,7 @@ def test_ranks_see_each_record_once_also_when_resumed_with_fewer(planted_folder,
 def test_torchrun_recovers_planted_topics(planted_folder, tmp_path, flags):
     alone = shutil.copytree(planted_folder, tmp_path / "alone")
     call("train", alone, *flags)
-    torchrun(2, planted_folder, *flags)
+    train_under_torchrun(2, planted_folder, *flags)
     assert predictions(planted_folder) == predictions(alone)
     assert purity_of(planted_folder) > 0.95
 
@@ -76,7 +68,7 @@ def test_an_empty_shard_and_fewer_batches_than_ranks(tmp_path, engine):
     call("emit", tmp_path / "run")
     alone = shutil.copytree(tmp_path / "run", tmp_path / "alone")
     call("train", alone)
-    torchrun(3, tmp_path / "run")
+    train_under_torchrun(3, tmp_path / "run")
     assert predictions(tmp_path / "run") == predictions(alone)
 
 
@@ -87,7 +79,9 @@ def test_machines_may_have_different_numbers_of_cores(tmp_path):
     call("prepare", corpus, "-o", tmp_path / "run", "--pretokenized", "--records", "live")
     alone = shutil.copytree(tmp_path / "run", tmp_path / "alone")
     call("train", alone)
-    torchrun(2, tmp_path / "run", wrapper=("sh", "-c", 'exec "$@" --workers $((RANK + 2))', "sh"))
+    train_under_torchrun(
+        2, tmp_path / "run", wrapper=("sh", "-c", 'exec "$@" --workers $((RANK + 2))', "sh")
+    )
     assert predictions(tmp_path / "run") == predictions(alone)
     assert KeyedVectors.load(tmp_path / "run").most_similar("t3w0")[0][0].startswith("t3")
 
@@ -100,6 +94,20 @@ def test_ranks_with_threads_are_deterministic(planted_folder, tmp_path):
     assert np.array_equal(
         KeyedVectors.load(planted_folder).vectors, KeyedVectors.load(twin).vectors
     )
+
+
+@pytest.mark.slow
+def test_ddp_resumes_bit_for_bit_and_with_other_ranks(planted_folder, tmp_path):
+    flags = ("--engine", "autograd", "--optimizer", "adam", "--epochs", 3, "--deterministic")
+    flags += ("--workers", 1, "--nproc", 2)
+    undisturbed = shutil.copytree(planted_folder, tmp_path / "undisturbed")
+    w2v("train", undisturbed, *flags)
+    stop_at_checkpoint(planted_folder, flags, signal.SIGTERM, number=2)
+    alone = shutil.copytree(planted_folder, tmp_path / "alone")
+    assert "resuming" in w2v("train", planted_folder, *flags).stderr
+    assert np.array_equal(*(KeyedVectors.load(f).vectors for f in (planted_folder, undisturbed)))
+    assert "resuming" in w2v("train", alone).stderr
+    assert predictions(alone) == predictions(undisturbed)
 
 
 def test_a_dead_rank_ends_the_run(planted_folder):

@@ -1,6 +1,6 @@
 """The training loop. Every process runs it, in step with the others.
 
-An epoch is dealt out in equal shares, one to each process, and trained in rounds. After a round,
+An epoch is divided evenly among the processes (see `order`), and trained in rounds. After a round,
 the replicas of the tables merge the rows that are due. A checkpoint waits until all rows have been
 merged, so that one copy of the tables describes every replica.
 """
@@ -9,28 +9,27 @@ import math
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from itertools import accumulate, chain
+from itertools import accumulate
 
 import torch
 
 from w2v_core.errors import DivergedError, StoppedError, UserError
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines import make_engine
-from w2v_core.train.engines.base import Engine, Loss, Team
-from w2v_core.train.feed import Feed
+from w2v_core.train.engines.base import Engine, Loss
+from w2v_core.train.order import Schedule
 from w2v_core.train.replicas.groups import all_reduce_min, all_reduce_sum, process_rank
-from w2v_core.train.replicas.merging import Merger
-from w2v_core.train.spans import deal, length, take_turns
+from w2v_core.train.replicas.merging import Merger, Replicas
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables
 
 # Threads wait for each other at the end of a round, for half a batch on average, so rounds are as
 # long as these allow.
-LONGEST_ROUND = 64  # calls for each thread
+LONGEST_ROUND = 64  # turns for each thread
 REPORTS_PER_EPOCH = 8
-MERGES_PER_EPOCH = 16  # for each copy of the whole tables, and for two at least
-# Untrained tables score log 2 on each row. Healthy training only falls from there.
+MERGES_PER_EPOCH = 16  # times the number of copies of the whole tables, counted as two at least
+# The mean loss for one output row that counts as divergence. Untrained tables give log 2, and
+# healthy training only falls from there.
 DIVERGED = 3 * math.log(2)
 
 
@@ -64,15 +63,14 @@ def epochs(
 ) -> Iterator[State]:
     """As `train`, but pauses before the first epoch and after each."""
     settings = dataset.settings
-    if not dataset.plan(0):
+    if not dataset.epoch_batches[0]:
         raise UserError("There is nothing to train on: the text has no word of the vocabulary.")
     torch.set_num_threads(1)  # its idle threads would spin on the cores that ours need
     threads = all_reduce_min(threads)  # rounds depend on it, and all ranks must agree
     engine = make_engine(tables, dataset, threads)
     state = observer.restore(engine)
-    team = engine.team()
-    with ThreadPoolExecutor(threads) as pool, closing(Feed(engine, team.learners, pool)) as feed:
-        loop = _Loop(engine, team, feed, pool, state, observer)
+    with ThreadPoolExecutor(threads) as pool, engine.running(pool) as replicas:
+        loop = _Loop(engine, replicas, pool, state, observer)
         yield state
         while state.epoch < settings.epochs:
             loop.run_epoch()
@@ -86,26 +84,28 @@ def epochs(
 
 class _Loop:
     def __init__(
-        self, engine: Engine, team: Team, feed: Feed, pool: ThreadPoolExecutor, state: State,
+        self, engine: Engine, replicas: Replicas, pool: ThreadPoolExecutor, state: State,
         observer: Observer,
     ) -> None:  # fmt: skip
-        self._engine, self._feed, self._state, self._observer = engine, feed, state, observer
+        self._engine, self._state, self._observer = engine, state, observer
         self._dataset, self._settings = engine.dataset, engine.settings
         self._rank, self._ranks = process_rank()
-        self._threads, self._replicas = len(team.learners), self._ranks * len(team.replicas)
+        self._threads, self._replicas = replicas.threads, self._ranks * len(replicas.rows)
         self._batch_tokens = self._dataset.batch_tokens
         self._epoch_ends = list(accumulate(self._dataset.epoch_batches))
 
-        share = self._epoch_ends[-1] // self._settings.epochs // self._ranks
-        between_reports = self._batches_within(share // REPORTS_PER_EPOCH, engine.stride)
+        per_rank = self._epoch_ends[-1] // self._settings.epochs // self._ranks
+        between_reports = self._batches_within(per_rank // REPORTS_PER_EPOCH, engine.stride)
         self._round, self._merger = between_reports, None
         if self._replicas > 1 and engine.synchronous:
             self._round = 1
         elif self._replicas > 1:
-            merges = MERGES_PER_EPOCH * max(self._ranks * team.full_copies, 2)
-            self._round = self._batches_within(share // merges)
+            merges = MERGES_PER_EPOCH * max(self._ranks * replicas.full_copies, 2)
+            self._round = self._batches_within(per_rank // merges)
             tokens = self._round * self._batch_tokens
-            self._merger = Merger(engine, team, tokens, pool.map)
+            self._merger = Merger(
+                engine.tables, replicas, self._dataset, engine.traffic, tokens, pool.map
+            )
         self._rounds_per_report = max(between_reports // self._round, 1)
         self._losses: list[Loss] = []
         self._clock = time.perf_counter()
@@ -117,43 +117,40 @@ class _Loop:
 
     def run_epoch(self) -> None:
         state = self._state
-        if not state.shares:
-            state.round, state.shares = 0, [self._dataset.plan(state.epoch)]
+        if not state.remaining:
+            state.round = 0
             state.epoch_losses.append([0.0, 0.0])
-        if len(state.shares) != self._ranks:
-            state.shares = deal(list(chain(*state.shares)), self._ranks)
-        left = sum(map(length, state.shares))
-        while left:
-            effort, left = self._train_round(left)
-            is_merged = self._merge(effort, left, everything=not left)
-            is_due = not left or state.round % self._rounds_per_report == 0
+        schedule = Schedule(self._dataset.order(state.epoch), self._ranks, state.remaining)
+        self._engine.start_epoch(schedule, self._rank)
+        while schedule.left:
+            alpha_tokens = self._train_round(schedule)
+            is_last = not schedule.left
+            is_merged = self._merge(alpha_tokens, schedule.left, everything=is_last)
+            is_due = is_last or state.round % self._rounds_per_report == 0
             if is_due or (is_merged and self._merger):  # a full merge is a chance to checkpoint
-                self._report(left, is_merged)
-        state.epoch, state.shares = state.epoch + 1, []
+                self._report(schedule, is_merged)
+        state.epoch, state.remaining = state.epoch + 1, []
         self._observer.epoch_ended(state, self._engine)
 
-    def _train_round(self, left: int) -> tuple[float, int]:
-        """Returns one replica's learning rate times tokens, and the batches left in the epoch."""
-        state = self._state
-        taken, rest = zip(
-            *(take_turns(share, self._round, self._engine.stride) for share in state.shares),
-            strict=True,
-        )
-        batches = sum(map(length, taken))
+    def _train_round(self, schedule: Schedule) -> float:
+        """Returns the learning rate times the tokens of one replica."""
+        state, left = self._state, schedule.left
+        taken = [cursor.take(self._round, self._engine.stride) for cursor in schedule.cursors]
+        batches = left - schedule.left
         alphas = self._alpha(left), self._alpha(left - batches)
         boost = self._merger.boost if self._merger else 1
         boosted = alphas[0] * boost, alphas[1] * boost
-        self._losses += self._feed.teach(state.epoch, taken[self._rank], rest[self._rank], boosted)
-        state.shares, state.round, state.alpha = list(rest), state.round + 1, alphas[1]
+        self._losses += self._engine.train_round(taken[self._rank], boosted)
+        state.round, state.alpha = state.round + 1, alphas[1]
         state.tokens += batches * self._batch_tokens
-        return sum(alphas) / 2 * batches * self._batch_tokens / self._replicas, left - batches
+        return sum(alphas) / 2 * batches * self._batch_tokens / self._replicas
 
-    def _merge(self, effort: float, left: int, everything: bool) -> bool:
+    def _merge(self, alpha_tokens: float, left: int, everything: bool) -> bool:
         """Whether the replicas are now equal."""
         if self._merger is None:
             return True
         is_merged = self._merger.merge(
-            self._state.round, effort, self._epochs_done(left), everything
+            self._state.round, alpha_tokens, self._epochs_done(left), everything
         )
         self._state.bytes_reduced += self._merger.bytes_reduced
         self._merger.bytes_reduced = 0
@@ -166,13 +163,14 @@ class _Loop:
         progress = (self._epoch_ends[self._state.epoch] - batches_left) / self._epoch_ends[-1]
         return self._settings.alpha + (self._settings.min_alpha - self._settings.alpha) * progress
 
-    def _report(self, left: int, is_merged: bool) -> None:
+    def _report(self, schedule: Schedule, is_merged: bool) -> None:
         """Pools the processes' losses, and their wishes to stop or to write a checkpoint."""
-        state, observer = self._state, self._observer
+        state, observer, left = self._state, self._observer, schedule.left
         signal = observer.stop_signal
         mine = [float(sum(loss[field] for loss in self._losses)) for field in (0, 1)]
         mine += [signal, bool(signal), observer.wants_checkpoint()]
-        shared = torch.tensor(mine, dtype=torch.float64)  # on a GPU, summing would not wait
+        # On the CPU, where an all-reduce returns only once every rank has joined it.
+        shared = torch.tensor(mine, dtype=torch.float64)
         total, predictions, signals, stopping, wanted = all_reduce_sum(shared).tolist()
         self._losses.clear()
         self._require_sane(total, predictions)
@@ -184,11 +182,11 @@ class _Loop:
         if (stopping or wanted) and (is_merged or not self._settings.deterministic):
             if not is_merged:
                 self._merge(0, left, everything=True)
+            state.remaining = schedule.remaining()
             observer.checkpoint(state, self._engine)
             if stopping:
-                all_reduce_sum(
-                    shared
-                )  # a launcher may end every rank once one exits, so wait for rank 0
+                # A launcher may end every rank once one exits, so wait for rank 0's checkpoint.
+                all_reduce_sum(shared)
                 raise StoppedError(round(signals / stopping))
 
     def _require_sane(self, total: float, predictions: float) -> None:

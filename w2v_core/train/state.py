@@ -1,18 +1,18 @@
 """Where training stands. With the engine's tensors, this is all that a checkpoint holds."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from w2v_core.train.spans import Span
+from w2v_core.train.order import Remaining
 
-CURVE_STEP = 0.02  # epochs; nearer points could not be told apart
+CURVE_STEP = 0.02  # epochs between points of the loss curve; a chart could not show more
 
 
 @dataclass
 class State:
     epoch: int = 0
     round: int = 0  # within the epoch
-    shares: list[list[Span]] = field(default_factory=list)  # what each process has left of it
+    remaining: Remaining = field(default_factory=list)  # of the epoch; empty before it starts
     alpha: float = 0.0
     tokens: float = 0.0  # of the corpus, over all epochs and replicas
     seconds: float = 0.0
@@ -25,8 +25,8 @@ class State:
 
     @classmethod
     def from_json(cls, body: dict[str, Any]) -> Self:
-        shares = [[Span(*span) for span in share] for share in body["shares"]]
-        return replace(cls(**body), shares=shares)
+        """A stored checkpoint may have `remaining` under the key "shares"."""
+        return cls(**{"remaining" if key == "shares" else key: body[key] for key in body})
 
     def record(self, epochs_done: float, loss: float, predictions: float, seconds: float) -> None:
         """Takes in what has been trained since the last call."""

@@ -1,5 +1,6 @@
 """The model as a plain `nn.Module`: the one to change, and the reference for the fused kernels."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,13 +9,14 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DataLoader
 
 from w2v_core.config import Settings
-from w2v_core.records.batch import Records
 from w2v_core.records.sampler import Draw
 from w2v_core.records.stored import StoredDraw
-from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.engines.base import Engine, Loss
+from w2v_core.train.dataset import Batch, RecordDataset, as_tensors
+from w2v_core.train.engines.base import Engine, Loss, learning_rates
+from w2v_core.train.order import Schedule, Span
 from w2v_core.train.replicas.groups import group_for, process_rank
 from w2v_core.train.tables import Tables, require_memory
 
@@ -35,7 +37,7 @@ class Word2VecModule(nn.Module):
         lengths = offsets.diff()
         record = torch.repeat_interleave(lengths)  # of each context word
         hidden = self.inputs(context)
-        if self.trainable is not None:
+        if self.trainable is not None:  # the same values, with their gradients scaled
             hidden = hidden.detach() + self.trainable[context, None] * (hidden - hidden.detach())
         rows, signs = self.labelled_rows(targets, negatives)
         outputs = self.outputs(rows)
@@ -65,7 +67,7 @@ class Word2VecModule(nn.Module):
 
 
 def extra_copies(settings: Settings, device: torch.device) -> int:
-    """Of the tables. Adam keeps two moments, and DDP a dense gradient and its bucket."""
+    """More copies of the tables: Adam's two moments, a dense gradient and DDP's bucket."""
     return 2 * (settings.optimizer == "adam") + 2 * (not _is_sparse(device))
 
 
@@ -75,6 +77,8 @@ def _is_sparse(device: torch.device) -> bool:
 
 
 class AutogradEngine(Engine):
+    """An ordinary PyTorch loop: a `DataLoader`, an optimiser and, on several ranks, DDP."""
+
     synchronous = True
 
     def __init__(self, tables: Tables, dataset: RecordDataset, threads: int) -> None:
@@ -98,14 +102,22 @@ class AutogradEngine(Engine):
                 step = torch.zeros((), dtype=torch.float32)
                 self._optimizer.state[table] = {"step": step, **moments}
         self._batch_size = self.settings.with_defaults(batch_size=self._safe_batch()).batch_size
+        # No workers: drawing records takes far less time than training on them. A loader draws a
+        # seed for each pass, and with its own generator it leaves the program's untouched.
+        self._loader = DataLoader(dataset, batch_size=None, generator=torch.Generator())
+
+    def start_epoch(self, schedule: Schedule, rank: int) -> None:
+        self.dataset.resume(schedule, rank)
+        self._batches = iter(self._loader)
+
+    def train_round(self, spans: Sequence[Span], alphas: tuple[float, float]) -> list[Loss]:
+        # The loader yields the batches that `spans` names, one for each. A rank that has run out
+        # gets the dataset's empty batch, and so still takes part in DDP's last steps.
+        rates = learning_rates([1] * max(len(spans), 1), alphas)
+        return [self._train_batch(next(self._batches), alpha) for alpha in rates]
 
     def learn(self, draw: Draw | StoredDraw, batches: range, alpha: float) -> Loss:
-        return self._learn(draw.records(batches), alpha)
-
-    def idle(self, alpha: float) -> None:
-        nothing = np.zeros(0, np.int32)
-        negatives = np.zeros((0, self.settings.negative), np.int32)
-        self._learn(Records(nothing, np.zeros(1, np.int32), nothing, negatives), alpha)
+        return self._train_batch(as_tensors(draw.records(batches)), alpha)
 
     def state(self) -> dict[str, Tensor]:
         moments = {
@@ -115,19 +127,22 @@ class AutogradEngine(Engine):
         }
         return super().state() | moments
 
-    def _learn(self, records: Records, alpha: float) -> Loss:
-        device, count = self.tables.device, len(records.targets)
-        steps = torch.tensor(-(-count // self._batch_size))
+    def _train_batch(self, batch: Batch, alpha: float) -> Loss:
+        """A batch has many thousands of records, so it is cut into steps of --batch-size."""
+        device = self.tables.device
+        context, offsets, targets, negatives = (t.to(device).long() for t in batch.values())
+        steps = torch.tensor(-(-len(targets) // self._batch_size))
         if self._ranks > 1:  # DDP needs every rank in every step
             dist.all_reduce(steps, dist.ReduceOp.MAX)
         self._optimizer.param_groups[0]["lr"] = alpha
         total, predictions = torch.zeros((), dtype=torch.float64, device=device), 0
-        bounds = np.linspace(0, count, int(steps) + 1).astype(int)
-        for start, stop in pairwise(bounds):
-            batch = (
-                torch.tensor(column, device=device).long() for column in records.slice(start, stop)
-            )
-            losses = self._model(*batch)
+        bounds = np.linspace(0, len(targets), int(steps) + 1).astype(int).tolist()
+        words = batch["offsets"][bounds].tolist()  # where each step's context starts
+        for (start, stop), (first, last) in zip(pairwise(bounds), pairwise(words), strict=True):
+            losses = self._model(
+                context[first:last], offsets[start : stop + 1] - first,
+                targets[start:stop], negatives[start:stop],
+            )  # fmt: skip
             self._optimizer.zero_grad()
             # A sum, as in word2vec, so that alpha means the same; DDP divides by the ranks.
             (losses.sum() * self._ranks).backward()

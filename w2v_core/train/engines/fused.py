@@ -1,70 +1,82 @@
-"""Runs an engine's threads over spans of batches, opening the shards ahead of them."""
+"""What the fused engines have in common: threads that train, and threads that open shards ahead."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
-from w2v_core.train.engines.base import Engine, Learner, Loss
-from w2v_core.train.spans import MIXED, Span, length
+from w2v_core.train.engines.base import Engine, Loss, learning_rates
+from w2v_core.train.order import OPEN_SHARDS, Schedule, Span
+from w2v_core.train.replicas.merging import Replicas
 
-Lesson = tuple[Future[Any], range, float]  # a draw, some of its batches, their learning rate
+Learner = Callable[[Any, range, float], Loss]  # `Engine.learn`, for one thread
 
 
-class Feed:
-    def __init__(
-        self, engine: Engine, learners: Sequence[Learner], pool: ThreadPoolExecutor
-    ) -> None:
-        self._engine, self._learners, self._pool = engine, learners, pool
+class _Task(NamedTuple):
+    draw: Future[Any]
+    batches: range
+    alpha: float
+
+
+class FusedEngine(Engine):
+    """Takes the dataset's batches in the dataset's order, but not as tensors from a loader.
+
+    Each thread draws its own batch's records, just before its kernel reads them from the cache.
+    """
+
+    def replicate(self) -> tuple[list[Learner], Replicas]:
+        """A learner for each thread, and the copies of the tables that they train."""
+        return [self.learn], Replicas([self.tables.blocks()])
+
+    @contextmanager
+    def running(self, pool: Executor) -> Iterator[Replicas]:
+        self._learners, replicas = self.replicate()
         # Opening a shard takes about a tenth of the time of training on it.
-        self._lookahead = 1 + len(learners) // 4
-        self._openers = ThreadPoolExecutor(self._lookahead)
-        self._draws: dict[tuple[int, int], Future[Any]] = {}
+        openers = 1 + replicas.threads // 4
+        self._pool, self._openers = pool, ThreadPoolExecutor(openers)
+        self._most_open = OPEN_SHARDS + openers
+        try:
+            yield replicas
+        finally:
+            self._openers.shutdown(cancel_futures=True)
 
-    def close(self) -> None:
-        self._openers.shutdown(cancel_futures=True)
+    def start_epoch(self, schedule: Schedule, rank: int) -> None:
+        self._epoch, self._cursor = schedule.epoch, schedule.cursors[rank]
+        self._draws: dict[int, Future[Any]] = {}  # by shard
 
-    def teach(
-        self, epoch: int, spans: list[Span], upcoming: list[Span], alphas: tuple[float, float]
-    ) -> list[Loss]:
-        """Trains on `spans`, with the learning rate going from one of `alphas` to the other."""
-        if not spans:
-            self._engine.idle(sum(alphas) / 2)
-            return []
+    def train_round(self, spans: Sequence[Span], alphas: tuple[float, float]) -> list[Loss]:
+        def learn_all(learn: Learner, tasks: Iterable[_Task]) -> list[Loss]:
+            return [learn(draw.result(), batches, alpha) for draw, batches, alpha in tasks]
 
-        def learn_all(learn: Learner, lessons: Iterable[Lesson]) -> list[Loss]:
-            return [learn(draw.result(), batches, alpha) for draw, batches, alpha in lessons]
+        mine, *others = self._assign(self._tasks(spans, alphas))
+        in_pool = self._pool.map(learn_all, self._learners[1:], others)
+        return [*learn_all(self._learners[0], mine), *chain.from_iterable(in_pool)]
 
-        mine, *others = self._deal(self._lessons(epoch, spans, upcoming, alphas))
-        helped = self._pool.map(learn_all, self._learners[1:], others)
-        return [*learn_all(self._learners[0], mine), *chain.from_iterable(helped)]
-
-    def _deal(self, lessons: Iterator[Lesson]) -> list[Iterable[Lesson]]:
-        """Each lesson goes to the first thread that is free, unless that has to be predictable."""
-        threads, turn = len(self._learners), threading.Lock()
-        if self._engine.settings.deterministic:
-            listed = list(lessons)
+    def _assign(self, tasks: Iterator[_Task]) -> list[Iterable[_Task]]:
+        """Each task goes to the first thread that is free, unless that has to be predictable."""
+        threads, lock = len(self._learners), threading.Lock()
+        if self.settings.deterministic:
+            listed = list(tasks)
             return [listed[thread::threads] for thread in range(threads)]
 
-        def take() -> Lesson | None:
-            with turn:
-                return next(lessons, None)
+        def take() -> _Task | None:
+            with lock:
+                return next(tasks, None)
 
         return [iter(take, None) for _ in range(threads)]
 
-    def _lessons(
-        self, epoch: int, spans: list[Span], upcoming: list[Span], alphas: tuple[float, float]
-    ) -> Iterator[Lesson]:
-        done, total, (first, last) = 0, length(spans), alphas
-        ahead = MIXED + self._lookahead
-        last_uses = {span.shard: at for at, span in enumerate([*spans, *upcoming[:ahead]])}
-        for index, span in enumerate(spans):
-            near = islice((shard for shard, at in last_uses.items() if at >= index), ahead)
+    def _tasks(self, spans: Sequence[Span], alphas: tuple[float, float]) -> Iterator[_Task]:
+        """Before each task, starts opening the shards that come soon, and drops finished ones."""
+        upcoming = islice(self._cursor.upcoming_shards(), self._most_open)
+        uses = [*(span.shard for span in spans), *upcoming]
+        last_uses = {shard: at for at, shard in enumerate(uses)}
+        rates = learning_rates([len(span.batches) for span in spans], alphas)
+        for index, (span, alpha) in enumerate(zip(spans, rates, strict=True)):
+            soon = islice((s for s, at in last_uses.items() if at >= index), self._most_open)
             self._draws = {
-                key: self._draws.get(key) or self._openers.submit(self._engine.open, *key)
-                for key in dict.fromkeys((epoch, shard) for shard in (span.shard, *near))
+                shard: self._draws.get(shard) or self._openers.submit(self.open, self._epoch, shard)
+                for shard in dict.fromkeys((span.shard, *soon))
             }
-            alpha = first + (last - first) * (done + len(span.batches) / 2) / total
-            done += len(span.batches)
-            yield self._draws[epoch, span.shard], span.batches, alpha
+            yield _Task(self._draws[span.shard], span.batches, alpha)

@@ -19,16 +19,17 @@ whole tables train at `boost` times the learning rate. The x in the denominator 
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from w2v_core.records.defaults import default_alpha
-from w2v_core.train.engines.base import Engine, Team
+from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.replicas.curvature import Curvature, Sample
 from w2v_core.train.replicas.groups import all_reduce_sum, process_rank
 from w2v_core.train.tables import Rows, Tables, copied
+from w2v_core.train.traffic import Traffic
 
 # The sigmoid's slope, on average; it is at most 0.25. CBOW's mean of the context softens it.
 SLOPE = {"skipgram": 0.15, "cbow": 0.075}
@@ -40,6 +41,14 @@ REMEASURE = 1.1  # the curvature is measured again once training has gone this m
 ROWS_AT_ONCE = 2048  # so that a merge's temporaries stay in cache
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+class Replicas(NamedTuple):
+    """The copies of the tables, or of their busiest rows, that one process trains."""
+
+    rows: list[Rows]  # the first is a view of the tables themselves
+    threads: int = 1  # that train them
+    full_copies: int = 1  # of the tables: a copy of the busiest rows alone does not count
 
 
 @dataclass
@@ -57,9 +66,12 @@ class _Block:
 
 
 class Merger:
-    def __init__(self, engine: Engine, team: Team, round_tokens: float, parallel_map: Map) -> None:
-        """`round_tokens` are this process's, and `parallel_map` maps a function over its threads."""
-        settings, tables, traffic = engine.settings, engine.tables, engine.traffic
+    def __init__(
+        self, tables: Tables, replicas: Replicas, dataset: RecordDataset, traffic: Traffic,
+        round_tokens: float, parallel_map: Map,
+    ) -> None:  # fmt: skip
+        """`round_tokens` are this process's in a round. `parallel_map` runs on its threads."""
+        settings = dataset.settings
         self._ranks = process_rank()[1]
         # Where a few words fill most contexts, they predict little. Scores then stay near zero,
         # where the sigmoid is steepest, so the slope is raised towards its maximum.
@@ -69,19 +81,17 @@ class Merger:
         if settings.model == "cbow":
             # Every copy of a word in a context takes the whole step, so it counts as a visit.
             visits["inputs"] *= 1 + (traffic.context - 1) * traffic.context_fractions
-        self._samples = {name: Sample(tables, team.replicas, name, v) for name, v in visits.items()}
-        self._blocks = list(_replicated_blocks(tables, team.replicas, visits, self._ranks))
-        copies = self._ranks * team.full_copies
-        rows_a_round = round_tokens / team.full_copies * _rows_per_token(copies)
+        self._samples = {name: Sample(tables, replicas.rows, name, v) for name, v in visits.items()}
+        self._blocks = list(_replicated_blocks(tables, replicas.rows, visits, self._ranks))
+        copies = self._ranks * replicas.full_copies
+        rows_a_round = round_tokens / replicas.full_copies * _rows_per_token(copies)
         self._periods = _periods([block.visits for block in self._blocks], rows_a_round)
         self._cycle = max(int(periods[-1]) for periods in self._periods)
         self._curvatures: dict[str, Curvature] = {}
         self._alpha_tokens = self._measured_at = 0.0
         self._is_deterministic = settings.deterministic
         self.bytes_reduced = 0
-        highest = min(
-            HEADROOM * default_alpha(settings, engine.dataset.corpus.counts), HIGHEST_ALPHA
-        )
+        highest = min(HEADROOM * default_alpha(settings, dataset.corpus.counts), HIGHEST_ALPHA)
         self.boost = max(min(copies ** BOOST_POWER[settings.model], highest / settings.alpha), 1)
 
     def merge(
@@ -89,8 +99,8 @@ class Merger:
     ) -> bool:
         """Merges the rows that are due, and says whether that was all of them.
 
-        `alpha_tokens` is the learning rate times the tokens of one replica in this round. `progress`
-        grows with training, from 0.
+        `alpha_tokens` is the learning rate times the tokens of one replica in this round.
+        `progress` grows with training, from 0.
         """
         self._alpha_tokens += alpha_tokens
         # The largest power of two that divides the round's number: all periods up to it are due.

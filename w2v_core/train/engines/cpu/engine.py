@@ -11,9 +11,11 @@ from w2v_core.records.batch import Records
 from w2v_core.records.sampler import Draw, read_only
 from w2v_core.records.stored import StoredDraw
 from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.engines.base import Engine, Learner, Loss, Team
+from w2v_core.train.engines.base import Loss
 from w2v_core.train.engines.cpu.kernel import compile_kernel
 from w2v_core.train.engines.cpu.layout import Model, Shape, Table, Workspace
+from w2v_core.train.engines.fused import FusedEngine, Learner
+from w2v_core.train.replicas.merging import Replicas
 from w2v_core.train.tables import Rows, Tables, copied
 
 # How many rows of each table a thread has its own copy of. More rows mean less traffic between
@@ -23,7 +25,7 @@ FEWEST_OWNED, MOST_OWNED, TOKENS_PER_OWNED_ROW = 512, 2048, 8000
 MOST_REPLICAS = 8  # the merge is measured up to here; more threads than that share a copy
 
 
-class CpuEngine(Engine):
+class CpuEngine(FusedEngine):
     def __init__(self, tables: Tables, dataset: RecordDataset, threads: int) -> None:
         super().__init__(tables, dataset)
         self._threads = threads
@@ -42,7 +44,7 @@ class CpuEngine(Engine):
     def learn(self, draw: Draw | StoredDraw, batches: range, alpha: float) -> Loss:
         return self._learner(self.tables.blocks())(draw, batches, alpha)
 
-    def team(self) -> Team:
+    def replicate(self) -> tuple[list[Learner], Replicas]:
         if self.settings.deterministic:  # any shared row would be a race, so each copies them all
             count, owned = self._threads, len(self.tables.inputs)
         else:
@@ -53,7 +55,8 @@ class CpuEngine(Engine):
         copies = ({name: copied(rows) for name, rows in first.items()} for _ in range(count - 1))
         replicas = [first, *copies]
         learners = [self._learner(replicas[thread % count]) for thread in range(self._threads)]
-        return Team(learners, replicas, count if self.settings.deterministic else 1)
+        full_copies = count if self.settings.deterministic else 1
+        return learners, Replicas(replicas, self._threads, full_copies)
 
     def _learner(self, own: Rows) -> Learner:
         """For one thread, which trains the rows in `own` there, and the others in the tables."""

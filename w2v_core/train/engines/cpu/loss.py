@@ -1,6 +1,6 @@
 """The logistic loss and its gradient, for a vector of scores at a time.
 
-A score's loss is max(-margin, 0) + log(1 + e^-|margin|). The first terms are total_of, and the
+A score's loss is max(-margin, 0) + log(1 + e^-|margin|). The first terms are summed, and the
 second's arguments multiplied, so that one logarithm serves hundreds of scores.
 """
 

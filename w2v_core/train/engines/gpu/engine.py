@@ -6,7 +6,8 @@ from typing import Any
 import torch
 
 from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.engines.base import Engine, Loss
+from w2v_core.train.engines.base import Loss
+from w2v_core.train.engines.fused import FusedEngine
 from w2v_core.train.engines.gpu.kernel import Model, Shape, learn_records
 from w2v_core.train.engines.gpu.sampler import DeviceSampler
 from w2v_core.train.engines.gpu.staleness import StalenessLimits
@@ -33,7 +34,7 @@ REGISTER_BANKS, REGISTER_STEP = 4, 256
 Uploads = dict[range, Future[DeviceBatches]]  # by their batches
 
 
-class GpuEngine(Engine):
+class GpuEngine(FusedEngine):
     def __init__(self, tables: Tables, dataset: RecordDataset, threads: int) -> None:
         super().__init__(tables, dataset)
         device = tables.device

@@ -48,9 +48,8 @@ class DeviceSampler:
                 keys.window, keys.negatives, NEGATIVES=each,
             )  # fmt: skip
         batches = int(self._dataset.batch_counts[shard_index])
-        return DeviceBatches(
-            records, [len(order) * b // batches * draws.BLOCK for b in range(batches + 1)]
-        )
+        bounds = [len(order) * b // batches * draws.BLOCK for b in range(batches + 1)]
+        return DeviceBatches(records, bounds)
 
 
 @triton.jit
