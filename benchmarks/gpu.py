@@ -74,7 +74,11 @@ class Bench:
         tables = Tables.initial(dataset.corpus.counts, settings, self.device)
         scratch = Tables.blank(dataset.corpus.counts, settings, self.device)
         warm = make_engine(scratch, dataset, 1)  # keeps compiling out of the timing
-        float(warm.learn(warm.open(0, dataset.plan(0)[0].shard), range(1), settings.alpha).total)
+        float(
+            warm.learn(
+                warm.open(0, int(dataset.batch_counts.argmax())), range(1), settings.alpha
+            ).total
+        )
         try:
             state = train(tables, dataset, settings.worker_count, count)
         except DivergedError:
@@ -122,7 +126,7 @@ class Bench:
             draw = live.open(epoch, shard)
             batches = (draw.records(range(b, b + 1)) for b in range(draw.batch_count))
             files[epoch, shard] = elsewhere.store.write(f"{key}.parquet", to_parquet(batches))
-        return StoredRecords(elsewhere, files, live.settings.negative)
+        return StoredRecords(elsewhere, lambda *draw: files[draw], live.settings.negative)
 
     def _write_text(self) -> Path:
         path, words = self._scratch / "corpus.txt", np.array(self._words, object)
