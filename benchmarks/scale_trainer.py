@@ -3,7 +3,7 @@
 python -m benchmarks.scale_trainer [SHARDS]
 
 The folder has real manifests, of a million tokens a shard, and empty files. 250,000 shards stand
-for a terabyte of text; making them takes some minutes, 5 GB of memory and 1.25 million inodes.
+for a terabyte of text; making them takes some minutes, 6 GB of memory and 1.25 million inodes.
 """
 
 import argparse

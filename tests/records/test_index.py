@@ -1,7 +1,10 @@
 """A folder opens alike from its manifests and from their indexes."""
 
+import ctypes
+import multiprocessing
 import shutil
 
+import pyarrow as pa
 import pytest
 
 from tests.helpers import call, flip_a_byte, planted_sentences, write_sentences
@@ -11,7 +14,7 @@ from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.defaults import fit_defaults
 from w2v_core.records.room import discard
 from w2v_core.records.stored import StoredRecords
-from w2v_core.store.files import Store
+from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import Manifest
 
 
@@ -80,3 +83,22 @@ def test_records_are_found_only_if_all_are_there_for_these_settings(folder):
     assert stored.open(1, 0) and not stored.open(2, 0)
     discard(Store(folder))
     assert not find(folder, epochs=1) and not list(folder.glob("manifests/records*.*"))
+
+
+def overwrite_in_a_worker(sent):
+    ctypes.c_int64.from_address(sent.table["size"].chunk(0).buffers()[1].address).value = 7
+
+
+def require_overwritten(sent):
+    assert sent.file(0, "a") == StoredFile("a", 7, "00000000000000ff")
+
+
+@pytest.mark.slow
+def test_spawned_workers_read_one_copy_of_an_index():
+    """What one writes there, as no real worker does, the next one sees."""
+    sent = index.Index({}, pa.table({"size": [1], "checksum": [255]}))
+    for work in (overwrite_in_a_worker, require_overwritten):
+        worker = multiprocessing.get_context("spawn").Process(target=work, args=(sent,))
+        worker.start()
+        worker.join(120)
+        assert worker.exitcode == 0

@@ -1,12 +1,10 @@
 """`RecordDataset`, as a user's own training loop meets it."""
 
-import pickle
 import re
 import sys
 from collections import Counter
 from copy import deepcopy
 from itertools import chain, pairwise
-from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 
 import fsspec
@@ -157,15 +155,6 @@ def test_mistakes_are_refused(planted_folder):
         RecordDataset.from_folder(planted_folder, min_count=1)
     with pytest.raises(UserError, match="no epoch -1"):
         RecordDataset.from_folder(planted_folder).set_epoch(-1)
-
-
-def test_a_spawned_worker_is_sent_no_copy_of_the_corpus(planted_folder):
-    small = RecordDataset.from_folder(planted_folder)
-    corpus = Corpus(small.corpus.counts, np.full(250_000, 1000), small.corpus.load_shard)
-    large = RecordDataset(corpus, small.settings)
-    message = ForkingPickler.dumps(large)
-    assert len(message) < 20_000
-    assert len(pickle.loads(message)) == len(large) == 500_000
 
 
 @pytest.mark.slow

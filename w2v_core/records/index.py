@@ -8,8 +8,11 @@ is passed over, and the same table is made from the manifest.
 
 import re
 from contextlib import suppress
-from dataclasses import asdict
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from multiprocessing.context import get_spawning_popen
+from multiprocessing.heap import BufferWrapper
+from typing import Any
 
 import pyarrow as pa
 
@@ -24,13 +27,32 @@ TAIL_BYTES = 128  # of a manifest: enough to cover the checksum that it ends wit
 _NUMBERS = re.compile(r"\d+")
 
 
-class Index(NamedTuple):
+@dataclass(eq=False)
+class Index:
     about: dict[str, Any]
     table: pa.Table  # a row for each file
 
     def file(self, row: int, name: str) -> StoredFile:
         size, digest = (self.table[column][row].as_py() for column in ("size", "checksum"))
         return StoredFile(name, size, f"{digest:016x}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Spawned processes, such as loader workers, all read one copy in shared memory."""
+        if get_spawning_popen():
+            return _in_shared_memory, (self.about, self._shared)
+        return Index, (self.about, self.table)
+
+    @cached_property
+    def _shared(self) -> BufferWrapper:
+        """This is what a `RawArray` is made of. One of those cannot be made while spawning."""
+        data = to_bytes(self.table, compression=None).cast("B")
+        memory = BufferWrapper(len(data))
+        memory.create_memoryview()[:] = data
+        return memory
+
+
+def _in_shared_memory(about: dict[str, Any], memory: BufferWrapper) -> Index:
+    return Index(about, from_bytes(memory.create_memoryview()))
 
 
 def load_index(store: Store, stage: str) -> Index | None:

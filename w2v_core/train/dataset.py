@@ -21,7 +21,6 @@ from w2v_core.records.stored import StoredRecords
 from w2v_core.store.files import Store
 from w2v_core.store.run_folder import require_settings, settings_for
 from w2v_core.train.order import OPEN_SHARDS, Cursor, EpochOrder, Schedule
-from w2v_core.train.shared_pickle import SharedPickle
 
 Batch = dict[str, torch.Tensor]  # the fields of `Records`
 
@@ -52,7 +51,6 @@ class RecordDataset(RecordSource, IterableDataset[Batch]):
         self._epoch = _shared(torch.zeros((), dtype=torch.int64, device="cpu"))
         self._parents_place = (0, 1)  # a spawned loader worker is in no process group
         self._resumed: tuple[Cursor, int] | None = None
-        self._for_workers: SharedPickle | None = None
 
     @classmethod
     def from_folder(cls, folder: str | os.PathLike[str], **chosen: Any) -> Self:
@@ -167,15 +165,10 @@ class RecordDataset(RecordSource, IterableDataset[Batch]):
 
     def __getstate__(self) -> dict[str, Any]:
         """Loader workers that are spawned, and not forked, get the dataset by pickle."""
-        self._for_workers = self._for_workers or SharedPickle((self.corpus, self.stored))
-        large = ("corpus", "stored", "batch_counts", "sampler", "words")
-        state = {name: value for name, value in vars(self).items() if name not in large}
-        return state | {"_parents_place": self._place()}
+        return vars(self) | {"_parents_place": self._place()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _epoch=_shared(state["_epoch"]))
-        corpus, stored = state["_for_workers"].load()
-        RecordSource.__init__(self, corpus, self.settings, stored)
 
 
 def as_tensors(records: Records) -> Batch:

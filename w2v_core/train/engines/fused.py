@@ -23,7 +23,8 @@ class _Task(NamedTuple):
 class FusedEngine(Engine):
     """Takes the dataset's batches in the dataset's order, but not as tensors from a loader.
 
-    Each thread draws its own batch's records, just before its kernel reads them from the cache.
+    A loader would copy each batch from thread to thread. Here the records are drawn where they are
+    used: on the CPU by the thread that trains on them, and on a GPU by the device.
     """
 
     def replicate(self) -> tuple[list[Learner], Replicas]:
@@ -41,6 +42,7 @@ class FusedEngine(Engine):
             yield replicas
         finally:
             self._openers.shutdown(cancel_futures=True)
+            self._learners.clear()  # they refer back to the engine, and would keep its tables alive
 
     def start_epoch(self, schedule: Schedule, rank: int) -> None:
         self._epoch, self._cursor = schedule.epoch, schedule.cursors[rank]

@@ -51,9 +51,8 @@ def all_gather_text(message: str) -> list[str]:
     table = torch.zeros(ranks, LONGEST_MESSAGE, dtype=torch.uint8)
     mine = list(message.encode(errors="replace")[:LONGEST_MESSAGE])
     table[rank, : len(mine)] = table.new_tensor(mine)
-    return [
-        bytes(row).rstrip(b"\0").decode(errors="ignore") for row in all_reduce_sum(table).tolist()
-    ]
+    all_reduce_sum(table)
+    return [bytes(row).rstrip(b"\0").decode(errors="ignore") for row in table.tolist()]
 
 
 def use_gpus(gpu: torch.device) -> None:

@@ -134,9 +134,8 @@ class Merger:
             change.add_(replica).sub_(base)
         all_reduce_sum(change)
         count = len(replicas) * self._ranks
-        exposure = (
-            block.visit_rates[rows] * (self._alpha_tokens - block.merged_at[rows]) * self._slope
-        )
+        since_merged = self._alpha_tokens - block.merged_at[rows]
+        exposure = block.visit_rates[rows] * since_merged * self._slope  # x, but for the curvature
         # The gains are the formula at the top of this file. It uses exp(-x) - 1 with x at least
         # 0.001, which is exact enough, because expm1 takes 16 times as long.
         minus_x = torch.outer(-exposure, values).clamp_(-10, -1e-3)

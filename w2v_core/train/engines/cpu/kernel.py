@@ -39,7 +39,7 @@ COLD_NODES = 6  # nodes to prefetch at the end of a Huffman path; those nearer t
 
 @cache
 def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float], float]:
-    """A function that trains on a batch of records, and returns their total_of loss."""
+    """A function that trains on a batch of records, and returns their summed loss."""
     # Numba's cache key covers what a function closes over. That has to be plain values: a
     # compiled function differs from run to run, and the kernel would never be found again.
     blocks, width, negatives, is_cbow = Blocks.of(shape), shape.tile, shape.negatives, shape.cbow
