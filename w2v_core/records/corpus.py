@@ -76,10 +76,7 @@ class PreparedCorpus:
         return load_rules(self.store, self.rules_file) if self.rules_file else None
 
     def load_shard(self, index: int) -> Sentences:
-        file = self.shards[index]
-        shard = Sentences.from_bytes(self.own_store().read(file))
-        shard.check(len(self.vocabulary), f"{self.store.url}/{file.name}")
-        return shard
+        return load_ids(self.own_store(), self.shards[index], len(self.vocabulary))
 
     def corpus(self) -> Corpus:
         tokens = self._index.table["tokens"].to_numpy()
@@ -93,6 +90,12 @@ class PreparedCorpus:
                     f"{self.store.url} was prepared with {flag(name)} {used!r}, not {wanted!r}. "
                     "Run `w2v prepare` or `w2v run` with the setting that you want."
                 )
+
+
+def load_ids(store: Store, file: StoredFile, vocabulary_size: int) -> Sentences:
+    shard = Sentences.from_bytes(store.read(file))
+    shard.check(vocabulary_size, f"{store.url}/{file.name}")
+    return shard
 
 
 def load_rules(store: Store, file: StoredFile) -> TextRules:

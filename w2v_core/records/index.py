@@ -7,6 +7,7 @@ is passed over, and the same table is made from the manifest.
 """
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -84,7 +85,12 @@ def index_names(stage: str) -> tuple[str, str]:
     return f"manifests/{stage}.index.json", f"manifests/{stage}.index.arrow"
 
 
-def record_key(epoch: int, shard: int, draw: str) -> str:
+def corpus_fingerprint(vocabulary: str, shards: Iterable[str]) -> str:
+    """Takes the checksums of those files."""
+    return fingerprint([vocabulary, *shards])
+
+
+def key_in_draw(epoch: int, shard: int, draw: str) -> str:
     """`draw` is the fingerprint of the corpus and the sampling settings."""
     return f"epoch{epoch:03}-shard{shard:05}-{draw}"
 
@@ -95,18 +101,19 @@ def _manifest_version(store: Store, stage: str) -> str:
 
 
 def _index_ids(manifest: Manifest) -> Index:
-    about, files = dict(manifest.about), manifest.files()
+    about: dict[str, Any] = dict(manifest.about)
+    files = manifest.files()
     columns = {
         "name": pa.array([file.name for file in files], pa.string()),
         "tokens": pa.array([part.counters["tokens kept"] for part in manifest.parts], pa.int64()),
         "source": pa.array(about.pop("sources"), pa.string()),
     }
-    checksums = [about["vocabulary"]["checksum"], *(file.checksum for file in files)]
-    return Index(about | {"fingerprint": fingerprint(checksums)}, _table(files, **columns))
+    whole = corpus_fingerprint(about["vocabulary"]["checksum"], (f.checksum for f in files))
+    return Index(about | {"fingerprint": whole}, _table(files, **columns))
 
 
 def _index_records(manifest: Manifest) -> Index:
-    """Rows go by epoch and then by shard. They hold no names, which follow from `record_key`."""
+    """Rows go by epoch and then by shard. They hold no names, which follow from `key_in_draw`."""
 
     def epoch_and_shard(part: Part) -> tuple[int, ...]:
         return tuple(map(int, _NUMBERS.findall(part.key)[:2]))

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from w2v_core.config import Settings
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.records.batch import Records
 from w2v_core.records.corpus import PreparedCorpus
-from w2v_core.records.index import Index, load_index, record_key
+from w2v_core.records.index import Index, key_in_draw, load_index
 from w2v_core.records.room import STAGE, insists_on_stored
 from w2v_core.records.sampling import sampling_settings
 from w2v_core.store.files import Bytes, Store, StoredFile, fingerprint
@@ -37,16 +38,18 @@ SCHEMA = pa.schema(
 
 def record_keys(prepared: PreparedCorpus, settings: Settings) -> dict[tuple[int, int], str]:
     """The key of each (epoch, shard). More epochs reuse the files of the earlier ones."""
-    draw = _draw_fingerprint(prepared, settings)
-    return {
-        (epoch, shard): record_key(epoch, shard, draw)
-        for epoch in range(settings.epochs)
-        for shard in range(len(prepared.shards))
-    }
+    key = record_key(prepared.fingerprint, settings)
+    draws = product(range(settings.epochs), range(len(prepared.shards)))
+    return {draw: key(*draw) for draw in draws}
 
 
-def _draw_fingerprint(prepared: PreparedCorpus, settings: Settings) -> str:
-    return fingerprint(prepared.fingerprint, sampling_settings(settings))
+def record_key(corpus: str, settings: Settings) -> Callable[[int, int], str]:
+    """Gives the key of an epoch and a shard, in the corpus that has this fingerprint."""
+    return partial(key_in_draw, draw=_draw_fingerprint(corpus, settings))
+
+
+def _draw_fingerprint(corpus: str, settings: Settings) -> str:
+    return fingerprint(corpus, sampling_settings(settings))
 
 
 def to_parquet(batches: Iterable[Records]) -> memoryview:
@@ -122,7 +125,7 @@ class StoredRecords:
         needed = settings.epochs * shards
         if not index or len(index.table) < needed:
             return None
-        if index.about["draw"] != _draw_fingerprint(prepared, settings):
+        if index.about["draw"] != _draw_fingerprint(prepared.fingerprint, settings):
             return None
         file_of = partial(_file_of, index, shards)
         # Listing a million files would take minutes. A sample shows whether the folder has been
@@ -161,7 +164,7 @@ class StoredRecords:
 
 
 def _file_of(index: Index, shards: int, epoch: int, shard: int) -> StoredFile | None:
-    row, key = epoch * shards + shard, record_key(epoch, shard, index.about["draw"])
+    row, key = epoch * shards + shard, key_in_draw(epoch, shard, index.about["draw"])
     return index.file(row, f"{STAGE}/{key}.parquet") if row < len(index.table) else None
 
 
