@@ -5,6 +5,7 @@ Flags, config files, fingerprints and the Python interface are all derived from 
 
 import difflib
 import math
+import os
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -182,7 +183,7 @@ class Settings:
         Choosing None returns a setting to its default.
         """
         layered = {**(remembered or {}), **chosen}
-        values = {k: _checked(k, v) for k, v in layered.items() if v is not None}
+        values = {k: checked(k, v) for k, v in layered.items() if v is not None}
         settings = cls(**values, given=frozenset(values))
         if settings.hs:
             settings = settings.with_defaults(negative=0, vectors="input")
@@ -211,7 +212,10 @@ class Settings:
         return self.stored(names_of(*stages))
 
     def to_remember(self) -> dict[str, Any]:
-        """A gate that is opened for one release must close again for the next."""
+        """The settings that the folder keeps for later commands.
+
+        A limit that was raised to let one release through is left out, so it binds the next.
+        """
         gate = ("max_drift", "max_score_drop")
         opened = {name for name in gate if getattr(self, name) > FIELDS[name].default}
         lasting = self.given - opened - {*names_of("run")}
@@ -259,6 +263,7 @@ class Settings:
 
 
 FIELDS = {spec.name: spec for spec in fields(Settings) if spec.metadata}
+# Tokens, events and edges are never deduplicated, so asking for that is no mistake.
 _TRUE_OF_SEQUENCES = {("dedup", "none")}
 
 
@@ -280,7 +285,15 @@ def as_flags(values: Mapping[str, Any]) -> str:
     )
 
 
-def _checked(name: str, value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """A NumPy scalar as the Python value that it holds, and a path object as a string."""
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def checked(name: str, value: Any) -> Any:
+    """`value` as the setting's own type, unless it is of another type or out of range."""
     if name not in FIELDS and isinstance(value, dict):
         raise UserError(f"Settings go at the top level of the file. Remove the [{name}] heading.")
     if name not in FIELDS:
@@ -288,6 +301,7 @@ def _checked(name: str, value: Any) -> Any:
         remedy = f"Did you mean {close[0]}?" if close else "`w2v run --help` lists them."
         raise UserError(f"There is no setting named {name}. {remedy}")
     kind, rules = type(FIELDS[name].default), FIELDS[name].metadata
+    value = plain(value)
     if kind is float and type(value) is int:
         value = float(value)
     if type(value) is not kind:

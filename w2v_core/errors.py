@@ -2,8 +2,7 @@
 
 from w2v_core.system.urls import flaw_of, masked
 
-# Exit statuses. Only the trainer tells its parent about damage apart.
-MISTAKE, DAMAGE, HELD_BACK = 2, 3, 4
+MISTAKE, HELD_BACK = 2, 4  # exit statuses
 
 
 class UserError(ValueError):
@@ -19,6 +18,18 @@ class DamagedError(UserError):
 
 class DivergedError(UserError):
     """Training blew up, so there are no vectors worth keeping."""
+
+
+class HeldReleaseError(UserError):
+    """An update trained a release, and did not publish it. The message says why.
+
+    Attributes:
+        release: The folder of that release, which `KeyedVectors.load` opens.
+    """
+
+    def __init__(self, message: str, release: str = "") -> None:
+        super().__init__(message)
+        self.release = release
 
 
 class StoppedError(Exception):
@@ -45,14 +56,20 @@ def require_whole(url: str) -> str:
 
 
 def http_refusal(error: BaseException) -> BaseException | None:
-    """fsspec reports any failure of an HTTP request as a missing file, an expired signature too."""
+    """The real cause, if `error` says that a file is missing and its server said something else.
+
+    fsspec reports every failed HTTP request as a missing file, even one whose signature expired.
+    """
     cause = error.__cause__
     is_http = isinstance(error, FileNotFoundError) and "aiohttp" in type(cause).__module__
     return cause if is_http and getattr(cause, "status", None) != 404 else None
 
 
 def is_storage_failure(error: BaseException) -> bool:
-    """fsspec lets through what a store's client raises once its own retries are spent."""
+    """Whether a disk or an object store failed.
+
+    Not all such errors are `OSError`s: fsspec passes on whatever a store's client library raises.
+    """
     clients = (
         "botocore", "aiobotocore", "aiohttp", "gcsfs", "azure", "ftplib", "paramiko", "smbprotocol",
     )  # fmt: skip

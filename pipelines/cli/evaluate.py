@@ -1,21 +1,13 @@
 """Score vectors on analogies, word pairs, text classification or next-item prediction."""
 
 import argparse
-from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
+from pipelines.workflows.scores import format_scores
 from w2v_core.errors import UserError
 from w2v_core.evaluate.benchmarks import KINDS, Benchmark, evaluate
-from w2v_core.system.terminal import printable, printable_json
+from w2v_core.system.terminal import printable_json
 from w2v_core.vectors.keyed_vectors import RESTRICT_VOCAB, KeyedVectors
-from w2v_core.vectors.scoring.score import Score
-
-DETAILS = {
-    "pearson": "Pearson",
-    "popularity": "popularity baseline",
-    "token_coverage": "token coverage",
-}
 
 
 def add_benchmark_flags(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +17,20 @@ def add_benchmark_flags(parser: argparse.ArgumentParser) -> None:
         group.add_argument(
             f"--{kind}", dest="benchmarks", action="append", default=[],
             type=partial(Benchmark, kind), metavar="FILE", help=description,
+        )  # fmt: skip
+
+
+def add_evaluation_flags(parser: argparse.ArgumentParser, *, trial: bool = True) -> None:
+    """For the commands that evaluate a model once they have trained it."""
+    add_benchmark_flags(parser)
+    parser.add_argument(
+        "--stability", action="store_true",
+        help="also train on each half of the corpus, and report how far neighbours overlap",
+    )  # fmt: skip
+    if trial:
+        parser.add_argument(
+            "--trial", action="store_true",
+            help="one epoch on the first 10,000 sentences, into DIR/trial",
         )  # fmt: skip
 
 
@@ -46,26 +52,4 @@ def main(args: argparse.Namespace) -> None:
         raise UserError("--restrict-vocab applies only to --analogy and --pairs. Leave it out.")
     limit = RESTRICT_VOCAB if args.restrict_vocab is None else args.restrict_vocab
     scores = evaluate(KeyedVectors.load(args.model), args.benchmarks, limit)
-    print(printable_json(scores, indent=1) if args.json else format_scores(scores))
-
-
-def format_scores(scores: dict[str, Any]) -> str:
-    """What `evaluate` returned, as aligned lines."""
-    lines = list(_lines(scores["benchmarks"]))
-    width = max((len(name) for name, _ in lines), default=0)
-    return "\n".join(f"{name:{width}}  {text}" for name, text in lines)
-
-
-def _lines(scores: dict[str, Score], indent: str = "") -> Iterator[tuple[str, str]]:
-    for name, score in scores.items():
-        parts = [
-            f"{score['metric']} {_figure(score['score'])}",
-            f"coverage {score['coverage']:.1%} ({score['covered']} of {score['total']})",
-            *(f"{label} {_figure(score[key])}" for key, label in DETAILS.items() if key in score),
-        ]
-        yield indent + printable(name), "  ".join(parts)
-        yield from _lines(score.get("sections", {}), "  ")
-
-
-def _figure(value: float | None) -> str:
-    return "   n/a" if value is None else f"{value:.4f}"
+    print(printable_json(scores, indent=1) if args.json else format_scores(scores["benchmarks"]))

@@ -43,16 +43,17 @@ def parse(argv: list[str]) -> argparse.Namespace:
     args, unknown = parser.parse_known_intermixed_args(list(map(require_whole, argv[1:])))
     if unknown and not hasattr(args, "beam_flags"):
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
-    args.main, args.beam_flags = partial(_carry_out, module.main), unknown
+    args.main, args.beam_flags = partial(_run_command, module.main), unknown
     return args
 
 
-def _carry_out(command: Callable[[argparse.Namespace], None], args: argparse.Namespace) -> None:
+def _run_command(command: Callable[[argparse.Namespace], None], args: argparse.Namespace) -> None:
     command(args)
-    if "config" in args:  # as has each command that builds a folder
-        from pipelines.cli.given import note_files
+    if "config" in args:  # only the commands that build a folder take one
+        from pipelines.workflows.claiming import note_files
 
-        note_files(args)
+        given = vars(args)
+        note_files(given.get("output") or args.folder, given)
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ import re
 from functools import partial
 
 from pipelines.cli.evaluate import add_benchmark_flags
-from pipelines.cli.sweep import FOLDER as SWEEP
 from pipelines.stages.table import MANIFESTS
+from pipelines.workflows.sweep import FOLDER as SWEEP
 from pipelines.workflows.targets import require_free
 from w2v_core.errors import UserError
 from w2v_core.evaluate.benchmarks import evaluate

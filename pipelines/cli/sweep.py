@@ -2,31 +2,19 @@
 
 import argparse
 import itertools
-import logging
 from contextlib import suppress
-from functools import partial
 from typing import Any
-from urllib.parse import quote
 
+from pipelines.cli.evaluate import add_evaluation_flags
 from pipelines.cli.experiments import LOSS, add_table_flags, print_experiments, ranked, score_named
-from pipelines.cli.flags import TRAIN, absolute, add_settings, chosen_settings
-from pipelines.cli.judging import Judging, add_judging_flags
+from pipelines.cli.flags import add_settings, chosen_settings
 from pipelines.stages.table import CORPUS_SETTINGS
-from pipelines.workflows.claiming import changing
+from pipelines.workflows.evaluation import Evaluation
+from pipelines.workflows.options import SETTINGS_OF, absolute
+from pipelines.workflows.sweep import Cell, sweep
 from w2v_core.config import FIELDS, flag, names_of
-from w2v_core.errors import DivergedError, UserError
-from w2v_core.records.corpus import PreparedCorpus
-from w2v_core.run.experiments import Experiment, ExperimentLog
-from w2v_core.run.launch import carry_out, train_here
-from w2v_core.run.plan import Plan
+from w2v_core.errors import UserError
 from w2v_core.store.files import Store
-from w2v_core.store.run_folder import announce, last_run, settings_for
-from w2v_core.system.urls import public_values
-
-log = logging.getLogger(__name__)
-
-FOLDER = "sweep"
-Cell = dict[str, Any]  # a value for each setting in the grid
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,43 +24,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="values to try for a setting; give it once for each setting",
     )  # fmt: skip
     add_table_flags(parser, "the first benchmark")
-    add_judging_flags(parser, trial=False)
-    add_settings(parser, set(TRAIN) - {"nproc", "records"})
+    add_evaluation_flags(parser, trial=False)
+    add_settings(parser, {*SETTINGS_OF["train"]} - {"nproc", "records"})
 
 
 def main(args: argparse.Namespace) -> None:
-    store, common = Store(args.folder), {"records": "live"} | chosen_settings(args)
-    if common.get("nproc", 1) != 1:
-        raise UserError("A sweep trains in one process. Take nproc out of the config file.")
-    cells = _cells(args.grid)
+    cells, evaluation = _cells(args.grid), Evaluation(args.benchmarks, args.stability)
     if twice := next((name for name in cells[0] if name in vars(args)), None):
         raise UserError(f"{flag(twice)} is also in the grid. Give it in one place.")
-    with changing(store):
-        announce(last_run(store)["settings"], common | cells[0])
-        # Every cell is checked before any is trained.
-        prepared, settings = PreparedCorpus(store), [settings_for(store, common | c) for c in cells]
-        judging, *_ = (Judging.of(args, one) for one in settings)
-        names = [*judging.score_names, LOSS]
-        rank_by = score_named(args.rank_by or names[0], names)
-        experiments = []
-        for number, (cell, one) in enumerate(zip(cells, settings, strict=True), 1):
-            shown = (f"{flag(k)[2:]}={v}" for k, v in public_values(cell).items())
-            name = quote(",".join(shown), safe="=,")
-            log.info("sweep: %d of %d, %s", number, len(cells), name)
-            experiments.append(_try(Plan.of(prepared, one), store / f"{FOLDER}/{name}", judging))
+    names = [*evaluation.score_names, LOSS]
+    rank_by = score_named(args.rank_by or names[0], names)
+    experiments = sweep(Store(args.folder), chosen_settings(args), cells, evaluation)
     print_experiments(ranked(experiments, rank_by), args.json)
-
-
-def _try(plan: Plan, output: Store, judging: Judging) -> Experiment:
-    corpus = plan.prepared.store
-    divergence = partial(ExperimentLog(corpus).find, plan.key)  # logged under the plan's key
-    if plan.is_trained(output) or not divergence():
-        with suppress(DivergedError):
-            carry_out(plan, output, train_here)
-    if not plan.is_trained(output) and (diverged := divergence()):
-        log.warning("%s", diverged.findings[0].message)
-        return diverged
-    return judging.judge(corpus, output, plan.settings)
 
 
 def _cells(grid: list[str]) -> list[Cell]:

@@ -8,10 +8,14 @@ from concurrent.futures import ProcessPoolExecutor
 
 
 def start_pool(workers: int) -> ProcessPoolExecutor:
-    # A fork of the driver would inherit its threads' locks; a fork server has none.
+    # Forking copies only the calling thread. A lock that another of the driver's threads held
+    # at that moment would stay locked in the worker for ever. So workers are forked from a
+    # fork server: a fresh process with one thread, which imports the stages once for them all.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pipelines.stages.stored.prepare", "numba"])
     pool = ProcessPoolExecutor(workers, context, initializer=_follow_driver)
+    # The pool starts no process until it gets a task, and then blocks until the server is up. An
+    # empty task from another thread gets that done while the driver imports Beam.
     threading.Thread(target=pool.submit, args=(int,), daemon=True).start()
     return pool
 

@@ -22,7 +22,7 @@ UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".crdownload", ".filepart", 
 
 
 def ready_files(store: Store, inputs: Sequence[str], settle: float) -> list[SourceFile]:
-    """The files of an update. A busy one is held: the version that was last taken in stands in."""
+    """The files of an update. One that is still being written keeps its text of last time."""
     files, busy = _settled(store, inputs, settle)
     taken: dict[str, list[Part]] = {url: [] for url in busy}
     for unit in last_units(store) if busy else ():
@@ -95,7 +95,11 @@ def _settled(
 
 
 def _open_for_writing() -> dict[str, list[os.stat_result]]:
-    """By inode. Catches a writer that has paused, where the system shows it. Linux does."""
+    """The files that any process has open for writing, by inode.
+
+    A writer that has paused changes no timestamp, so only this shows it. Linux reports the mode
+    in which a file is open; on a system that does not, nothing is found.
+    """
     found = defaultdict(list)
     for process in psutil.process_iter(["open_files"]):
         for file in process.info["open_files"] or ():
@@ -107,5 +111,5 @@ def _open_for_writing() -> dict[str, list[os.stat_result]]:
 
 
 def _is_among(file: SourceFile, stats: list[os.stat_result]) -> bool:
-    """Each device numbers its own inodes."""
+    """Files on two devices can have the same inode number, so this compares devices too."""
     return any(os.path.samestat(os.stat(file.path), stat) for stat in stats)

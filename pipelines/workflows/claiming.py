@@ -1,12 +1,15 @@
 """Takes a run folder for the length of a command, and leaves it as it was if the command fails."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from pipelines.stages.table import MANIFESTS
+from pipelines.workflows.options import absolute
+from pipelines.workflows.stored_data import removing_unused_data
 from w2v_core.config import Settings
-from w2v_core.errors import HELD_BACK, DamagedError, ExitedError, StoppedError, UserError
+from w2v_core.errors import DamagedError, ExitedError, HeldReleaseError, StoppedError, UserError
 from w2v_core.store.files import Store
 from w2v_core.store.lock import locked
 from w2v_core.store.manifest import discard_damaged
@@ -33,7 +36,7 @@ def claimed(store: Store) -> Iterator[None]:
             if is_run_folder(store):
                 log.warning("%s/%s is missing, so no setting is remembered.", store.url, MARKER)
             remember(store, Settings.of({}))
-        with _forgetting_failures(store):
+        with removing_unused_data(store), _forgetting_failures(store):
             yield
 
 
@@ -47,6 +50,17 @@ def changing(store: Store) -> Iterator[None]:
         except DamagedError as error:
             discard_damaged(store, MANIFESTS)
             raise UserError(f"{error} `w2v run -o {store.url}` rebuilds what is lost.") from error
+
+
+def note_files(folder: str, arguments: Mapping[str, Any]) -> None:
+    """Tells the folder of files that no setting names, so that no export is written over one."""
+    urls = [arguments["config"], *(url for _, url in arguments.get("benchmarks", ()))]
+    if arguments.get("trial"):  # which leaves the folder's inputs as they were
+        urls += arguments.get("inputs", ())
+    if any(urls):
+        from pipelines.workflows.targets import note_given  # loads the vector formats
+
+        note_given(Store(folder), map(absolute, filter(None, urls)))
 
 
 @contextmanager
@@ -71,5 +85,5 @@ def _forgetting_failures(store: Store) -> Iterator[None]:
 def _is_failure(error: Exception) -> bool:
     """A stopped command is to be resumed, and one whose release is held has done its work."""
     if isinstance(error, ExitedError):
-        return error.status != HELD_BACK and error.status < 128
-    return not isinstance(error, StoppedError | BrokenPipeError)
+        return error.status < 128
+    return not isinstance(error, StoppedError | HeldReleaseError | BrokenPipeError)

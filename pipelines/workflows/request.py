@@ -1,17 +1,28 @@
-"""What a command is asked to read, with which settings, and into which folder."""
+"""What a workflow is asked to read, with which settings, and into which folder."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pipelines.readers import SourceFile
-from pipelines.runners.choose import open_job
+from pipelines.readers import SourceFile, list_files
+from pipelines.runners.choose import check_flags, open_job
 from pipelines.stages.stored.job import Job
-from pipelines.workflows.recall import Recall, remember_files, shared_by
-from w2v_core.config import Settings
+from pipelines.workflows.options import absolute
+from pipelines.workflows.remembered import RememberedSettings, remember_files, shared_by
+from pipelines.workflows.source import Source
+from pipelines.workflows.stored_data import data_files, data_url, has_data, names_data, write_data
+from w2v_core.config import Settings, as_flags
+from w2v_core.errors import UserError, require_whole
 from w2v_core.store.files import Store
-from w2v_core.store.run_folder import remember
+from w2v_core.store.run_folder import announce, last_run, remember
+from w2v_core.system.urls import public
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -22,12 +33,56 @@ class Request:
     beam_flags: list[str]
     chosen: Mapping[str, Any] = field(default_factory=dict)  # by this command, not remembered
     files: Sequence[SourceFile] = ()
+    data: "pa.Table | None" = None
+
+    @classmethod
+    def of(
+        cls, source: Source, store: Store, chosen: Mapping[str, Any], beam_flags: Sequence[str]
+    ) -> Self:
+        """Fills in what the folder remembers, and says so in the log. It writes nothing."""
+        given = list(map(absolute, source.urls)) if source.data is None else [data_url(store)]
+        last = last_run(store)
+        inputs = given or last["inputs"]
+        if not given and names_data(inputs) and has_data(store):
+            if inputs != [public(data_url(store))]:  # the folder has moved, and its data with it
+                chosen = {**last["reading"].get(inputs[0], {}), **chosen}
+            inputs = [data_url(store)]
+        inputs = list(map(require_whole, inputs))
+        if not inputs:
+            raise UserError("No input was given. Name a file, folder, glob or URL to read.")
+        remembered = RememberedSettings(store, inputs, chosen)
+        announce(remembered.for_corpus(), chosen, [] if given else inputs)
+        if left := as_flags(remembered.left_behind()):
+            log.info("These inputs are read without %s, which was given for others.", left)
+        settings = Settings.of(chosen, remembered.for_corpus())
+        check_flags(settings, beam_flags)
+        return cls(store, settings, inputs, list(beam_flags), chosen, data=source.data)
+
+    @property
+    def reads_data(self) -> bool:
+        """Whether the corpus came from a Python program's memory, now or in an earlier call."""
+        return self.inputs == [data_url(self.store)]
+
+    def with_listed_inputs(self) -> Self:
+        """Call it before locking the folder, so that a wrong path leaves no folder behind."""
+        return self if self.reads_data else self.of_files(list_files(self.inputs, self.store.url))
+
+    def with_stored_data(self, scratch: Store | None = None) -> Self:
+        """Call it with the folder locked. A request for files comes back as it is."""
+        return self.of_files(self.store_data(scratch)) if self.reads_data else self
+
+    def store_data(self, scratch: Store | None = None) -> list[SourceFile]:
+        """The files that hold the data. New data is written to the folder, or to `scratch`."""
+        if self.data is None:
+            return data_files(self.store)
+        write_data(scratch or self.store, self.data)
+        return data_files(scratch or self.store)
 
     def of_files(self, files: Sequence[SourceFile]) -> Self:
         """The settings are complete only once it is known which files the inputs hold."""
-        recall = Recall(self.store, self.inputs, self.chosen)
-        files = recall.applied(files)
-        settings = Settings.of(self.chosen, recall.settings() | shared_by(files))
+        remembered = RememberedSettings(self.store, self.inputs, self.chosen)
+        files = remembered.applied(files)
+        settings = Settings.of(self.chosen, remembered.for_corpus() | shared_by(files))
         return replace(self, settings=settings, files=files)
 
     @contextmanager
@@ -38,6 +93,6 @@ class Request:
             yield job
 
     def remember(self, **others: Any) -> None:
-        reading = Recall(self.store, self.inputs, self.chosen).by_input(self.settings)
+        reading = RememberedSettings(self.store, self.inputs, self.chosen).by_input(self.settings)
         remember(self.store, self.settings, inputs=self.inputs, reading=reading, **others)
         remember_files(self.store, self.files)

@@ -1,20 +1,48 @@
-"""The steps that the commands are made of."""
+"""The steps that the workflows are made of."""
 
-import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 from pipelines.stages.stored.job import Job
-from pipelines.stages.table import MANIFESTS
-from w2v_core.config import Settings
-from w2v_core.errors import DamagedError
+from pipelines.workflows.repair import rebuilding_damage
+from pipelines.workflows.request import Request
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.defaults import fit_defaults
-from w2v_core.records.room import making_room
-from w2v_core.store.files import Store
-from w2v_core.store.manifest import discard_damaged
+from w2v_core.records.room import insists_on_stored, records_if_they_fit
+from w2v_core.run.launch import Train, Trainers, train_and_export
+from w2v_core.run.plan import Plan
 
-log = logging.getLogger(__name__)
+
+def prepare_and_train(request: Request, prepare: Callable[[Job], None]) -> None:
+    """Makes the model of the request's folder, whose lock the caller holds."""
+
+    def work() -> None:
+        with ready_to_train(request, prepare) as (plan, train):
+            train_and_export(plan, request.store, train)
+
+    rebuilding_damage(request.store, request.settings, work)
+
+
+@contextmanager
+def ready_to_train(
+    request: Request, prepare: Callable[[Job], None], **to_remember: Any
+) -> Iterator[tuple[Plan, Train]]:
+    """Prepares the corpus and its records. Gives the plan, and a function that trains a plan.
+
+    The trainers are started first, so that they load torch while the corpus is prepared.
+    """
+    store, settings = request.store, request.settings
+    with Trainers(settings.nproc) as trainers:
+        with (
+            records_if_they_fit(store, required=insists_on_stored(settings)),
+            request.job(**to_remember) as job,
+        ):
+            prepare(job)
+            if settings.records == "stored":
+                emit_records(job)
+        yield Plan.of(PreparedCorpus(store), settings), trainers.train
 
 
 def emit_records(job: Job) -> None:
@@ -23,13 +51,3 @@ def emit_records(job: Job) -> None:
     prepared = PreparedCorpus(job.store)
     prepared.require_prepared_with(job.settings)
     emit(replace(job, settings=fit_defaults(job.settings, prepared.vocabulary.counts)), prepared)
-
-
-def rebuilding_damage(store: Store, settings: Settings, work: Callable[[], None]) -> None:
-    """Does `work`. If it meets a damaged file, clears out all such files and tries once more."""
-    try:
-        making_room(store, settings, work)
-    except DamagedError as error:
-        log.warning("%s Checking all of %s, and rebuilding what is damaged.", error, store.url)
-        discard_damaged(store, MANIFESTS)
-        making_room(store, settings, work)

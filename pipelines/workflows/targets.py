@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from pipelines.stages.table import MANIFESTS
+from pipelines.workflows import stored_data
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.store.drafts import resolved
@@ -21,7 +22,10 @@ from w2v_core.vectors.formats import files_of
 from w2v_core.vectors.formats.streams import Url
 
 GIVEN = "manifests/given.json"
-_FOLDERS = (*MANIFESTS, "manifests", "rules", "checkpoints", "experiments", ".leases", ".shuffle")
+_FOLDERS = (
+    *MANIFESTS, stored_data.FOLDER, "manifests", "rules", "checkpoints", "experiments", ".leases",
+    ".shuffle",
+)  # fmt: skip
 _FILES = (MARKER, POINTER, NOTES, ".lock", *(f"model/{name}" for name in model_folder.FILES))
 _OWN = re.compile(  # within a run folder; its trial, releases and sweeps are laid out like it
     r"(?:trial/|(?:releases|sweep)/[^/]+/)?(?:(?:{})(?:/.*)?|{}|model|trial|releases|sweep)".format(

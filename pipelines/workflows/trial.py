@@ -18,14 +18,11 @@ from pipelines.stages.stored.prepare import vocabulary_flows
 from pipelines.stages.stored.segment import store_rules
 from pipelines.workflows.claiming import claimed
 from pipelines.workflows.request import Request
-from pipelines.workflows.steps import emit_records, rebuilding_damage
+from pipelines.workflows.steps import prepare_and_train
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
-from w2v_core.records.room import records_if_they_fit
-from w2v_core.run.launch import Trainers, carry_out
-from w2v_core.run.plan import Plan
-from w2v_core.store.files import Store, checksum, fingerprint
+from w2v_core.store.files import Store, StoredFile, checksum, fingerprint
 from w2v_core.store.manifest import Manifest, PartWriter
 from w2v_core.text.rules import TextRules
 from w2v_core.text.shards import TokenShard
@@ -55,17 +52,8 @@ def run_trial(
 ) -> Store:
     """Prepares, trains and exports in a folder under `parent`, and returns that folder."""
     store = parent / FOLDER
-
-    def work() -> None:
-        with Trainers(settings.nproc) as trainers, records_if_they_fit(store, required=True):
-            with Request(store, settings, [], list(beam_flags)).job() as job:
-                prepare(job)
-                if settings.records == "stored":
-                    emit_records(job)
-            carry_out(Plan.of(PreparedCorpus(store), settings), store, trainers.train)
-
     with claimed(store):
-        rebuilding_damage(store, settings, work)
+        prepare_and_train(Request(store, settings, [], list(beam_flags)), prepare)
     return store
 
 

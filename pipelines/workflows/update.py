@@ -1,100 +1,130 @@
-"""One update: take in what has changed, train from the last release, gate, and publish."""
+"""Takes in new and changed input, once or whenever there is some, and publishes a release."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, Self
 
-from pipelines.readers import plan_units
-from pipelines.stages.stored.held import last_units
-from pipelines.stages.stored.prepare import prepare
-from pipelines.workflows.arrivals import regrouped
+from pipelines.readers import SourceFile, list_files
+from pipelines.workflows.arrivals import ready_files
+from pipelines.workflows.claiming import claimed
+from pipelines.workflows.evaluation import require_readable
+from pipelines.workflows.options import absolute
+from pipelines.workflows.release import make_release
+from pipelines.workflows.repair import rebuilding_damage
 from pipelines.workflows.request import Request
-from w2v_core.errors import HELD_BACK, ExitedError, UserError
-from w2v_core.evaluate.benchmarks import Benchmark, named
-from w2v_core.records.corpus import PreparedCorpus
-from w2v_core.run.conclusion import conclude
-from w2v_core.run.export import export
-from w2v_core.run.gate import review
-from w2v_core.run.launch import Trainers, carry_out
-from w2v_core.run.plan import Plan
-from w2v_core.run.trained import Trained
-from w2v_core.store.files import Store, fingerprint
+from pipelines.workflows.source import Source
+from w2v_core.config import flag
+from w2v_core.errors import UserError, is_storage_failure
+from w2v_core.evaluate.benchmarks import Benchmark
+from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest
-from w2v_core.store.releases import NOTES, Pointer, begin_releases, publish, release
-from w2v_core.store.run_folder import settings_for
-from w2v_core.vectors.keyed_vectors import load_model
-from w2v_core.vectors.model_folder import MANIFEST, MATRIX, VOCABULARY
+from w2v_core.store.releases import current_output
+from w2v_core.store.run_folder import announce, is_run_folder, last_run
 
 log = logging.getLogger(__name__)
 
-
-def update(request: Request, benchmarks: Sequence[Benchmark], full: bool) -> None:
-    """The caller holds the folder's lock."""
-    store, settings = request.store, request.settings
-    with Trainers(settings.nproc) as trainers:
-        begin_releases(store)
-        _adopt_run(store, settings.keep)
-        _retire_run(store)
-        with request.job(benchmarks=benchmarks) as job:
-            prepare(job, regrouped(plan_units(request.files, settings), last_units(store)))
-        pointer, plan = Pointer.load(store), Plan.of(PreparedCorpus(store), settings)
-        key = _release_key(plan)
-        if key == pointer.last_key and not full:
-            log.info("update: nothing is new; release %s stays current", pointer.current)
-            return
-        previous = release(store, pointer.current) if pointer.current else None
-        candidate = release(store, pointer.next_name)
-        plan = plan.succeeding(previous, full) if previous else plan
-        if plan.succession and plan.succession.from_scratch and not full:
-            log.info("update: training from scratch, since the model or all of the text is new")
-        carry_out(plan, candidate, trainers.train)
-
-    experiment = conclude(store, candidate, benchmarks)
-    scores = {name: experiment.score(name) for name in named(benchmarks)}
-    old = load_model(previous / "model") if previous else None
-    notes = review(load_model(candidate / "model"), scores, old, benchmarks, settings)
-    candidate.write_json(NOTES, {"previous": pointer.current, **notes}, durable=True)
-    if notes["objections"]:
-        log.error(
-            "w2v: Release %s is held back, and %s stays current: %s. Look at %s. To publish it "
-            "anyway, raise that limit and run the update again.",
-            *(pointer.next_name, pointer.current, "; ".join(notes["objections"])),
-            f"{candidate.url}/{NOTES}",
-        )
-        raise ExitedError(HELD_BACK)
-    publish(store, key, settings.keep)
-    Manifest("records", [], {}).commit(store)  # what `w2v run` stored is of an older corpus
-    changes = (len(notes.get(name, ())) for name in ("new_words", "lost_words"))
-    log.info(
-        "update: published release %s, with %d new and %d lost words, and a drift of %.3f",
-        *(pointer.next_name, *changes, notes.get("drift", 0)),
-    )
+_REFUSED = {
+    "records": "an update draws its records live, since each has a new vocabulary",
+    "init_from": "an update starts from the last release; use it with `w2v run`",
+    "freeze": "an update starts from the last release; use it with `w2v run`",
+}
 
 
-def _release_key(plan: Plan) -> str:
-    return fingerprint(plan.key, plan.settings.of_stages("export"))
+@dataclass
+class Updater:
+    request: Request
+    benchmarks: list[Benchmark]
+    full: bool
+    _tried: Sequence[SourceFile] | None = None  # the input at the last try
+
+    @classmethod
+    def of(
+        cls,
+        source: Source,
+        store: Store,
+        chosen: Mapping[str, Any],
+        beam_flags: Sequence[str],
+        *,
+        benchmarks: Sequence[Benchmark],
+        reset: Collection[str],
+        full: bool,
+    ) -> Self:
+        """`reset` names the kinds of benchmark that the folder is to forget."""
+        for name, value in chosen.items():
+            if name in _REFUSED and value and value != "live":
+                raise UserError(f"{flag(name)} does not apply: {_REFUSED[name]}.")
+        forced = {"records": "live", "init_from": "", **_inherited(store, chosen)}
+        request = Request.of(source, store, {**chosen, **forced}, beam_flags)
+        return cls(request, _with_remembered(store, benchmarks, reset), full)
+
+    def update(self) -> None:
+        request = self.request
+        if not (request.reads_data or is_run_folder(request.store)):
+            list_files(request.inputs, request.store.url)  # a wrong path should leave no folder
+        self._poll()
+
+    def watch(self, seconds: float) -> NoReturn:
+        """Outlives a bad file or a held release, which the next change may cure."""
+        complaint = ""
+        while True:
+            try:
+                self._poll()
+                complaint = ""
+            except Exception as error:
+                if is_storage_failure(error):
+                    self._tried = None  # the store may be back by the next try
+                elif not isinstance(error, UserError):
+                    raise
+                if str(error) != complaint:
+                    log.error("w2v: error: %s Still watching.", error)
+                complaint = str(error)
+            time.sleep(seconds)
+
+    def _poll(self) -> None:
+        """Updates, unless the input is as it was at the last try."""
+        request, store = self.request, self.request.store
+        with claimed(store):
+            if request.reads_data:
+                files = request.store_data()
+            else:
+                files = ready_files(store, request.inputs, request.settings.settle)
+            if files == self._tried:
+                return
+            self._tried = files
+            if not files:
+                log.info("update: no file is ready yet")
+                return
+            request = request.of_files(files)
+            rebuilding_damage(
+                store, request.settings, lambda: make_release(request, self.benchmarks, self.full)
+            )
 
 
-def _adopt_run(store: Store, keep: int) -> None:
-    """Makes what `w2v run` trained the first release, so that its vector space is the one kept."""
-    pointer = Pointer.load(store)
-    if pointer.current or not Manifest.load(store, "train"):
-        return
-    first = release(store, pointer.next_name)
-    trained, settings = Trained.load(store), settings_for(store, {})
-    trained.commit(first)
-    export(first, settings, trained)
-    first.write_json(NOTES, {"previous": None, "words": len(trained.vocabulary)}, durable=True)
-    key = ""
-    with suppress(UserError):  # the folder may have been prepared anew since it was trained
-        plan = Plan.of(PreparedCorpus(store), settings)
-        key = _release_key(plan) if plan.key == trained.key else ""
-    publish(store, key, keep)
+def _with_remembered(
+    store: Store, benchmarks: Sequence[Benchmark], reset: Collection[str]
+) -> list[Benchmark]:
+    """Those given, and the remembered ones of the other kinds: a gate stays until it is reset."""
+    given = [Benchmark(kind, absolute(url)) for kind, url in benchmarks]
+    replaced = {*reset, *(benchmark.kind for benchmark in given)}
+    kept = [Benchmark(*one) for one in last_run(store)["benchmarks"] if one[0] not in replaced]
+    for kind, url in kept:
+        announce({kind: url}, {})
+    require_readable([*kept, *given])
+    return [*kept, *given]
 
 
-def _retire_run(store: Store) -> None:
-    """Whoever still read DIR/model would go on getting the first release, and never know."""
-    if Pointer.load(store).current and Manifest.load(store, "train"):
-        store.remove(*(f"model/{name}" for name in (MANIFEST, MATRIX, VOCABULARY)))
-        Manifest("train", [], {}).commit(store)
-        store.remove("manifests/train.json")
+def _inherited(store: Store, chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that an earlier `w2v run` took from the vectors of --init-from.
+
+    An update drops --init-from, and would otherwise fall back to another size and table.
+    """
+    remembered = last_run(store)["settings"]
+    trained = remembered.get("init_from") and Manifest.load(current_output(store), "train")
+    if not trained:
+        return {}
+    if remembered.get("freeze"):
+        raise UserError(f"An update would move the vectors that {store.url} froze. Use `w2v run`.")
+    unset = {"vector_size", "vectors"} - remembered.keys() - chosen.keys()
+    return {name: trained.about["settings"][name] for name in unset}

@@ -26,7 +26,8 @@ def conclude(
 ) -> Experiment:
     """Diagnoses and logs the model in `output`, unless `corpus`'s log has it, and adds scores.
 
-    Calling it after every command, trained or not, makes up for a kill just after training.
+    Commands call it even if they had nothing to train: the command that did train may have been
+    killed before it got here.
     """
     experiment, is_logged = examine(corpus, output, trial)
     if not is_logged:
@@ -68,7 +69,7 @@ def add_stability(corpus: Store, experiment: Experiment, stability: Score) -> No
 
 
 def log_divergence(plan: Plan, output: Store, error: DivergedError) -> None:
-    """The entry's id is the plan's key, so any number of ranks may write it."""
+    """Every rank calls this. All use the plan's key as the id, so the log gets one entry."""
     corpus, counts = plan.prepared.store, plan.prepared.vocabulary.counts
     settings = {name: getattr(plan.settings, name) for name in FIELDS}
     size, findings = (len(counts), int(counts.sum())), [Finding("diverged", str(error))]

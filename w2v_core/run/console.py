@@ -12,9 +12,10 @@ from contextlib import suppress
 from typing import Any, NoReturn, TextIO
 
 from w2v_core.errors import (
+    HELD_BACK,
     MISTAKE,
-    DamagedError,
     ExitedError,
+    HeldReleaseError,
     StoppedError,
     UserError,
     is_storage_failure,
@@ -49,12 +50,15 @@ class _Printable(logging.Formatter):
         return printable_message(super().format(record))
 
 
-def run_program(body: Callable[[], None], damage_status: int = MISTAKE) -> NoReturn:
-    # Importing torch or Beam makes a million objects, which the collector would scan many times.
+def run_program(body: Callable[[], None], handler: logging.Handler | None = None) -> NoReturn:
+    """Runs `body` as all that this process does, and exits. Logs go to `handler`, or to stderr."""
+    # Importing torch or Beam makes a million objects. At the usual threshold of 700 new objects,
+    # the garbage collector would scan them over and over, and find nothing to free.
     gc.set_threshold(200_000)
     sys.stderr = _Masking(sys.stderr)
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_Printable())
+    if handler is None:
+        handler = logging.StreamHandler(sys.stderr)
+        handler.setFormatter(_Printable())
     for package in ("w2v_core", "pipelines"):
         logger = logging.getLogger(package)
         logger.addHandler(handler)
@@ -62,14 +66,16 @@ def run_program(body: Callable[[], None], damage_status: int = MISTAKE) -> NoRet
         logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     # Importing Beam without its Google extra warns about BigQuery, which nothing here uses.
     logging.getLogger().addFilter(lambda record: "apitools not found" not in str(record.msg))
-    status = _status_of(body, damage_status)
+    status = _status_of(body)
     with suppress(BrokenPipeError):
         sys.stdout.flush()
     sys.stderr.flush()
-    os._exit(status)  # all is committed, and unloading torch would take half a second
+    # A normal exit would spend half a second unloading torch. Every file is committed by now, so
+    # nothing is lost by skipping that.
+    os._exit(status)
 
 
-def _status_of(body: Callable[[], None], damage_status: int) -> int:
+def _status_of(body: Callable[[], None]) -> int:
     try:
         body()
     except ExitedError as exited:
@@ -78,10 +84,10 @@ def _status_of(body: Callable[[], None], damage_status: int) -> int:
         return _say("Interrupted. Run the same command to go on.", 128 + signal.SIGINT)
     except StoppedError as stopped:
         return _say(str(stopped), 128 + stopped.signal_number)
+    except HeldReleaseError as held:
+        return _say(str(held), HELD_BACK)
     except UserError as error:
-        return _say(
-            f"error: {error}", damage_status if isinstance(error, DamagedError) else MISTAKE
-        )
+        return _say(f"error: {error}", MISTAKE)
     except Exception as error:
         if isinstance(error, BrokenPipeError) and _reader_has_left():
             return 0

@@ -1,7 +1,8 @@
-"""How to read belongs to the inputs that it was given for, so a folder remembers it for each.
+"""The settings that a folder remembers, as they apply to the inputs of a later command.
 
-A corpus is of events, of edges or of text as a whole. But each of its files has its own encoding
-and text field, and may or may not be cut into tokens already.
+Most settings hold for the whole folder. Those that say how to read, such as an encoding, are true
+only of the inputs that they were given for, so they are remembered for each input. Some of them
+describe a whole corpus: it is of events, of edges or of text. Others can differ from file to file.
 """
 
 import logging
@@ -29,7 +30,7 @@ PER_CORPUS = tuple(name for name in names_of("read") if name not in PER_FILE)
 MISFITS_SHOWN = 10
 
 
-class Recall:
+class RememberedSettings:
     """What a folder remembers for `inputs`, under what a command has `chosen` for all of them."""
 
     def __init__(self, store: Store, inputs: Sequence[str], chosen: Mapping[str, Any]) -> None:
@@ -37,7 +38,7 @@ class Recall:
         self._last = last_run(store)
         self._by_input: dict[str, Values] = self._last["reading"]
 
-    def settings(self) -> Values:
+    def for_corpus(self) -> Values:
         """The remembered settings that hold for the whole corpus."""
         found = {k: v for k, v in self._last["settings"].items() if k not in names_of("read")}
         for old, values in self._by_input.items():
@@ -127,5 +128,5 @@ def _only(names: Sequence[str], values: Mapping[str, Any]) -> Values:
 
 
 def _set(values: Values) -> Values:
-    """Each setting of a file is off by default."""
+    """Those that are set. Each setting of a file is empty or false by default."""
     return {name: value for name, value in values.items() if value}

@@ -1,0 +1,111 @@
+"""Keeps a Python program's data as Parquet files in the run folder.
+
+From there on they are input files like any others: a cluster's workers can read them, and a file
+that has not changed is not cleaned again. So the aim is to leave as many files untouched as can be.
+"""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from w2v_core.errors import DamagedError, UserError
+from w2v_core.store.files import Store, StoredFile, checksum
+from w2v_core.store.run_folder import last_run
+from w2v_core.system.urls import public
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from pipelines.readers import SourceFile
+
+FOLDER = "python-data"
+FILE_BYTES = 32 << 20  # before compression
+ROW_GROUP_BYTES = 1 << 20  # a work unit is a run of row groups, so these are smaller than one
+_NAME = re.compile(rf"{FOLDER}/rows-(\d+)-(\d+)-\w+\.parquet")  # first row, last row, checksum
+
+
+def data_url(store: Store) -> str:
+    return f"{store.url}/{FOLDER}"
+
+
+def names_data(inputs: Sequence[str]) -> bool:
+    return len(inputs) == 1 and inputs[0].endswith(f"/{FOLDER}")
+
+
+def has_data(store: Store) -> bool:
+    return any(map(_NAME.match, store.sizes(FOLDER)))
+
+
+def data_files(store: Store) -> "list[SourceFile]":
+    from pipelines.readers import list_files  # imports an encoding detector
+
+    return list_files([data_url(store)], exclude=os.devnull)
+
+
+def write_data(store: Store, table: "pa.Table") -> None:
+    """Makes the folder's files hold `table`, and nothing else."""
+    kept, start = [], 0
+    # Rows that were appended go into new files, even where the last old file has room for them.
+    for old in filter(None, map(_NAME.fullmatch, sorted(store.sizes(FOLDER)))):
+        if int(old[1]) == start + 1:
+            name, content = _encode(table, start, int(old[2]))
+            if name == old[0]:
+                kept.append(_write_unless_intact(store, name, content))
+                start = int(old[2])
+    step = _rows_in(FILE_BYTES, table)
+    for first in range(start, len(table), step):
+        kept.append(_write_unless_intact(store, *_encode(table, first, first + step)))
+    _remove_data(store, but=kept)
+
+
+@contextmanager
+def removing_unused_data(store: Store) -> Iterator[None]:
+    """At the end, removes the data if the folder has gone over to other inputs, or back to them."""
+    before = last_run(store)["inputs"]
+    try:
+        yield
+    finally:
+        with suppress(Exception):  # the storage may be what failed; the next command tries again
+            inputs = last_run(store)["inputs"]
+            has_moved = inputs == before and names_data(inputs)
+            if not (has_moved or public(data_url(store)) in inputs):
+                _remove_data(store)
+
+
+def _remove_data(store: Store, but: Collection[str] = ()) -> None:
+    store.remove(*(name for name in store.sizes(FOLDER).keys() - {*but} if _NAME.match(name)))
+
+
+def _encode(table: "pa.Table", start: int, stop: int) -> tuple[str, bytes]:
+    """A file's name and content, which depend on the rows' values and not on their chunks."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    rows, sink = table[start:stop].combine_chunks(), pa.BufferOutputStream()
+    group_rows = _rows_in(ROW_GROUP_BYTES, rows)
+    try:
+        pq.write_table(rows, sink, group_rows, compression="zstd", store_schema=False)
+    except pa.ArrowNotImplementedError as error:
+        raise UserError(
+            f"A column of the table cannot be stored: {str(error).rstrip('.')}. Name the columns "
+            "to read, such as with --text-field, or drop that one."
+        ) from None
+    content = sink.getvalue().to_pybytes()
+    name = f"rows-{start + 1:012}-{start + len(rows):012}-{checksum(content)}.parquet"
+    return f"{FOLDER}/{name}", content
+
+
+def _rows_in(size: int, table: "pa.Table") -> int:
+    """About how many rows take `size` bytes. A power of two, so that a few bytes change nothing."""
+    return 1 << max((size * len(table) // max(table.nbytes, 1)).bit_length() - 1, 0)
+
+
+def _write_unless_intact(store: Store, name: str, content: bytes) -> str:
+    """Writing the same bytes again would give the file a new timestamp, and so make it look new."""
+    try:
+        store.read(StoredFile.of(name, content))
+    except DamagedError:  # or missing
+        store.write(name, content)
+    return name
