@@ -1,0 +1,1 @@
+"""The workflows as Python functions, as `pipelines.cli` offers them as commands."""
