@@ -4,10 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
+from w2v_core.run.wording import errors_with_keywords
 
 # Each is accepted with gensim's default, which is what we do, and refused with any other value.
 _FIXED: dict[str, tuple[Any, str]] = {
@@ -25,6 +24,9 @@ _SAME_NAME = (
     "vector_size", "window", "min_count", "negative", "epochs", "seed", "workers", "device",
     "engine", "alpha", "min_alpha",
 )  # fmt: skip
+
+# Decorates a method, whose errors then name gensim's arguments and not the command line's flags.
+naming_arguments = errors_with_keywords(renamed={"max_vocab": "max_final_vocab"})
 
 
 def refuse_unsupported(**arguments: Any) -> None:
@@ -55,10 +57,4 @@ def settings_of(attributes: Mapping[str, Any], tokens: int) -> Settings:
         "vectors": table,
         "deterministic": bool(attributes["deterministic"]),
     }
-    return Settings.of(
-        {
-            k: v.item() if isinstance(v, np.generic) else v
-            for k, v in chosen.items()
-            if v is not None
-        }
-    )
+    return Settings.of({name: value for name, value in chosen.items() if value is not None})

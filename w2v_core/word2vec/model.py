@@ -15,12 +15,12 @@ from w2v_core.records.in_memory import LineSentence, ScannedText, collector_paus
 from w2v_core.records.sampling import keep_probabilities
 from w2v_core.records.vocabulary import require_trainable
 from w2v_core.run.trained import OUTPUT_WEIGHT, word_vectors
+from w2v_core.run.wording import with_keywords
 from w2v_core.store import keys
 from w2v_core.store.archive import read_archive, write_archive
 from w2v_core.train.initial import initial_vectors
 from w2v_core.vectors.keyed_vectors import KeyedVectors
-from w2v_core.vectors.table import listed
-from w2v_core.word2vec.arguments import refuse_unsupported, settings_of
+from w2v_core.word2vec.arguments import naming_arguments, refuse_unsupported, settings_of
 
 log = logging.getLogger(__name__)
 
@@ -106,6 +106,7 @@ class Word2Vec:
         wv: The trained `KeyedVectors`.
     """
 
+    @naming_arguments
     def __init__(
         self, sentences: Text | None = None, corpus_file: Path | None = None,
         vector_size: int = 100, alpha: float | None = None, window: int | None = None,
@@ -153,6 +154,7 @@ class Word2Vec:
         """gensim's other name for `vector_size`."""
         return self.vector_size
 
+    @naming_arguments
     def build_vocab(
         self, corpus_iterable: Text | None = None, corpus_file: Path | None = None,
         update: bool = False, progress_per: int | None = None, *, trim_rule: TrimRule | None = None,
@@ -178,6 +180,7 @@ class Word2Vec:
         if isinstance(corpus_iterable, Iterator):  # `train` gets it next, exhausted
             self._used_up = corpus_iterable, text
 
+    @naming_arguments
     def build_vocab_from_freq(
         self, word_freq: Mapping[Any, int], *, corpus_count: int | None = None,
         trim_rule: TrimRule | None = None, update: bool = False,
@@ -217,8 +220,9 @@ class Word2Vec:
         for name in ("window", "negative", "ns_exponent", "sample", "alpha"):
             if getattr(self, name) is None:
                 setattr(self, name, getattr(fitted, name))
-        log.info("%d words; %s", len(self.wv), describe_fitted(fitted))
+        log.info("%d words; %s", len(self.wv), with_keywords(describe_fitted(fitted)))
 
+    @naming_arguments
     def train(
         self, corpus_iterable: Text | None = None, corpus_file: Path | None = None,
         total_examples: int | None = None, total_words: int | None = None,
