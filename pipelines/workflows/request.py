@@ -16,6 +16,7 @@ from pipelines.workflows.stored_data import data_files, data_url, has_data, name
 from w2v_core.config import Settings, as_flags
 from w2v_core.errors import UserError, require_whole
 from w2v_core.store.files import Store
+from w2v_core.store.releases import Pointer
 from w2v_core.store.run_folder import announce, last_run, remember
 from w2v_core.system.urls import public
 
@@ -69,13 +70,16 @@ class Request:
 
     def with_stored_data(self, scratch: Store | None = None) -> Self:
         """Call it with the folder locked. A request for files comes back as it is."""
-        return self.of_files(self.store_data(scratch)) if self.reads_data else self
+        if not self.reads_data:
+            return self
+        is_updated = bool(Pointer.load(self.store).current)
+        return self.of_files(self.store_data(scratch, keep_cuts=is_updated))
 
-    def store_data(self, scratch: Store | None = None) -> list[SourceFile]:
+    def store_data(self, scratch: Store | None = None, *, keep_cuts: bool) -> list[SourceFile]:
         """The files that hold the data. New data is written to the folder, or to `scratch`."""
         if self.data is None:
             return data_files(self.store)
-        write_data(scratch or self.store, self.data)
+        write_data(scratch or self.store, self.data, keep_cuts=keep_cuts)
         return data_files(scratch or self.store)
 
     def of_files(self, files: Sequence[SourceFile]) -> Self:

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from w2v_core.errors import DamagedError, UserError
@@ -21,9 +22,9 @@ if TYPE_CHECKING:
     from pipelines.readers import SourceFile
 
 FOLDER = "python-data"
-FILE_BYTES = 32 << 20  # before compression
+FILE_BYTES = 16 << 20  # before compression, roughly
 ROW_GROUP_BYTES = 1 << 20  # a work unit is a run of row groups, so these are smaller than one
-_NAME = re.compile(rf"{FOLDER}/rows-(\d+)-(\d+)-\w+\.parquet")  # first row, last row, checksum
+_NAME = re.compile(rf"{FOLDER}/rows-\d+-(\d+)-\w+\.parquet")  # first row, last row, checksum
 
 
 def data_url(store: Store) -> str:
@@ -44,19 +45,22 @@ def data_files(store: Store) -> "list[SourceFile]":
     return list_files([data_url(store)], exclude=os.devnull)
 
 
-def write_data(store: Store, table: "pa.Table") -> None:
-    """Makes the folder's files hold `table`, and nothing else."""
-    kept, start = [], 0
-    # Rows that were appended go into new files, even where the last old file has room for them.
-    for old in filter(None, map(_NAME.fullmatch, sorted(store.sizes(FOLDER)))):
-        if int(old[1]) == start + 1:
-            name, content = _encode(table, start, int(old[2]))
-            if name == old[0]:
-                kept.append(_write_unless_intact(store, name, content))
-                start = int(old[2])
-    step = _rows_in(FILE_BYTES, table)
-    for first in range(start, len(table), step):
-        kept.append(_write_unless_intact(store, *_encode(table, first, first + step)))
+def write_data(store: Store, table: "pa.Table", *, keep_cuts: bool) -> None:
+    """Makes the folder's files hold `table`, and nothing else.
+
+    A run cuts it by size alone, so that its result depends on nothing but the data. An update has
+    to `keep_cuts`: files end at the rows where they ended before, and appended rows go into new
+    files. Otherwise the old rows that shared a file with them would count as new text too.
+    """
+    names = map(_NAME.fullmatch, store.sizes(FOLDER)) if keep_cuts else ()
+    cuts = sorted({0, len(table), *(min(int(name[1]), len(table)) for name in names if name)})
+    kept = []
+    for start, stop in pairwise(cuts):
+        step = _rows_in(FILE_BYTES, table[start:stop])
+        step = stop - start if stop - start <= 4 * step else step  # a file stays whole if it can
+        for first in range(start, stop, step):
+            name, content = _encode(table, first, min(first + step, stop))
+            kept.append(_write_unless_intact(store, name, content))
     _remove_data(store, but=kept)
 
 

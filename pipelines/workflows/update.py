@@ -87,7 +87,7 @@ class Updater:
         request, store = self.request, self.request.store
         with claimed(store):
             if request.reads_data:
-                files = request.store_data()
+                files = request.store_data(keep_cuts=True)
             else:
                 files = ready_files(store, request.inputs, request.settings.settle)
             if files == self._tried:

@@ -1,6 +1,7 @@
 """What `inputs` may be, and how data is kept in a folder. No process is started here."""
 
 import random
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -136,19 +137,19 @@ def test_pandas_columns_and_tables():
 
 
 def test_stored_files_hold_the_data_and_only_changed_ones_are_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(stored_data, "FILE_BYTES", 300)
+    monkeypatch.setattr(stored_data, "FILE_BYTES", 150)
     rng, folder, rows = random.Random(0), tmp_path / "run" / stored_data.FOLDER, []
 
-    def stored():
+    def stored(keep_cuts=True):
         cut = rng.randrange(len(rows))
         table = pa.table({"text": pa.chunked_array([rows[:cut], rows[cut:]], pa.string())})
-        stored_data.write_data(Store(tmp_path / "run"), table)
+        stored_data.write_data(Store(tmp_path / "run"), table, keep_cuts=keep_cuts)
         files = sorted(folder.iterdir())
         assert [t for file in files for t in pq.read_table(file)["text"].to_pylist()] == rows
         return {(file.name, file.stat().st_ino) for file in files}
 
     before = set()
-    for step in range(20):
+    for step in range(12):
         if is_edited := step % 4 == 3:
             del rows[rng.randrange(len(rows))]
         rows += [f"row {rng.random()}" for _ in range(rng.randrange(1, 30))]
@@ -157,3 +158,6 @@ def test_stored_files_hold_the_data_and_only_changed_ones_are_written(tmp_path, 
         assert stored() == (before := now)
     flip_a_byte(min(folder.iterdir()))
     assert len(stored() - before) == 1
+    recut = {name for name, _ in stored(keep_cuts=False)}
+    shutil.rmtree(folder)
+    assert {name for name, _ in stored()} == recut

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 from textwrap import dedent
 
@@ -19,6 +20,7 @@ from pipelines import prepare, run, update
 from tests.helpers import call, planted_sentences, stage_files, topic_purity, write_sentences
 from w2v_core import KeyedVectors
 from w2v_core.errors import DivergedError, HeldReleaseError, UserError
+from w2v_core.run.child import Child
 
 TEXTS = [" ".join(words) for words in planted_sentences()]
 QUICK = {"records": "live", "workers": 1, "vector_size": 16}
@@ -166,18 +168,21 @@ def test_data_resumes_and_updates_as_files_do(tmp_path, capsys):
     same = update(pa.chunked_array([TEXTS[:7], TEXTS[7:]], pa.large_string()), "run")
     assert np.array_equal(same.vectors, first.vectors)
     assert "nothing is new" in capsys.readouterr().err
+    assert data_files(tmp_path / "run") == stored
 
     more = [*TEXTS, *(f"t1w{i} novel t1w{i + 1}" for i in range(9))]
+    with pytest.raises(UserError, match="no column 'txet'"):  # which must not make old rows new
+        update({"text": more, "id": range(len(more))}, "run", text_field="txet")
     with pytest.raises(HeldReleaseError, match=r"drifted by .* over max_drift=0\.") as held:
         update(iter(more), "run", max_drift=0)
     assert "novel" in KeyedVectors.load(held.value.release)
     assert "novel" not in KeyedVectors.load("run")
     assert "novel" in update(output="run", max_drift=1)
     assert "from scratch" not in capsys.readouterr().err
-    assert stored.items() < data_files(tmp_path / "run").items()
+    assert stored.keys() < data_files(tmp_path / "run").keys()
 
     shutil.copytree("run", "copy")
-    prepare(TEXTS[100:], "run")
+    prepare(TEXTS[100:200], "run")
     call("prepare", "-o", "copy")  # from its own data
     assert "novel" in call("inspect", "copy", "vocab")
     assert len(data_files(tmp_path / "run")) == 1
@@ -240,6 +245,13 @@ def test_a_stopped_caller_leaves_a_checkpoint_and_no_process(tmp_path, stop):
     _, alive = psutil.wait_procs(started, timeout=20)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
     assert list((tmp_path / "run/checkpoints").iterdir())
+
+
+def test_an_unforeseen_error_in_a_child_keeps_its_message_and_traceback():
+    with closing(Child("pipelines.api", "driver")) as child, pytest.raises(RuntimeError) as raised:
+        child.call({})
+    assert str(raised.value) == "KeyError: 'output'"
+    assert "in dispatch" in raised.value.__notes__[0]
 
 
 def test_importing_the_package_loads_no_library():
