@@ -9,8 +9,8 @@ from pipelines.stages.stored.held import last_units
 from pipelines.stages.stored.prepare import prepare
 from pipelines.stages.stored.job import Job
 from pipelines.workflows.arrivals import regrouped
+from pipelines.workflows.prepare_and_train import ready_to_train
 from pipelines.workflows.request import Request
-from pipelines.workflows.steps import ready_to_train
 from w2v_core.errors import HeldReleaseError, UserError
 from w2v_core.evaluate.benchmarks import Benchmark, named
 from w2v_core.records.corpus import PreparedCorpus

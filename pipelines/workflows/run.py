@@ -8,8 +8,8 @@ from pipelines.stages.stored.prepare import prepare
 from pipelines.stages.stored.job import Job
 from pipelines.workflows.claiming import claimed
 from pipelines.workflows.evaluation import Evaluation, Result
+from pipelines.workflows.prepare_and_train import prepare_and_train
 from pipelines.workflows.request import Request
-from pipelines.workflows.steps import prepare_and_train
 from pipelines.workflows.trial import prepare_from_input, run_trial, trial_settings
 from w2v_core.store.files import Store
 from w2v_core.store.releases import require_no_releases

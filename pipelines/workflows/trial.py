@@ -17,8 +17,8 @@ from pipelines.stages.stored.job import Job
 from pipelines.stages.stored.prepare import vocabulary_flows
 from pipelines.stages.stored.segment import store_rules
 from pipelines.workflows.claiming import claimed
+from pipelines.workflows.prepare_and_train import prepare_and_train
 from pipelines.workflows.request import Request
-from pipelines.workflows.steps import prepare_and_train
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
