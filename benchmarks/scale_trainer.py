@@ -27,7 +27,7 @@ from w2v_core.records.sampler import start_numba
 from w2v_core.records.stored import record_keys
 from w2v_core.records.vocabulary import COUNTS, Vocabulary
 from w2v_core.store.files import Store, StoredFile, fingerprint
-from w2v_core.store.manifest import Manifest, Part
+from w2v_core.store.manifest import About, Manifest, Part
 from w2v_core.store.run_folder import remember
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.order import Schedule
@@ -55,7 +55,7 @@ def trainer_scale(shards: int) -> dict[str, float]:
 def _make_folder(folder: str, shards: int) -> None:
     store, settings = Store(folder), Settings()
 
-    def commit(stage: str, suffix: str, keys: list[str], counters: Counter, about: dict) -> None:
+    def commit(stage: str, suffix: str, keys: list[str], counters: Counter, about: About) -> None:
         files = (StoredFile(f"{stage}/{key}.{suffix}", 0, fingerprint(key)[:16]) for key in keys)
         parts = [Part(key, {suffix: f}, counters) for key, f in zip(keys, files, strict=True)]
         manifest = Manifest(stage, parts, about)
@@ -66,7 +66,7 @@ def _make_folder(folder: str, shards: int) -> None:
     counts = [[f"w{i}" for i in range(WORDS)], [shards * SHARD_TOKENS // WORDS] * WORDS]
     vocabulary = Vocabulary(pa.table(counts, schema=COUNTS))
     keys = [fingerprint(shard) for shard in range(shards)]
-    about = {
+    about: About = {
         "settings": settings.of_stages("count"),
         "vocabulary": asdict(store.write("vocab/words.parquet", vocabulary.to_bytes())),
         "sources": [key[:16] for key in keys],

@@ -8,10 +8,12 @@ from importlib import import_module
 import pytest
 
 PUBLIC_MODULES = [
+    "pipelines",
     "pipelines.transforms",
     "w2v_core",
     "w2v_core.evaluate.benchmarks",
     "w2v_core.evaluate.composition",
+    "w2v_core.train.dataset",
     "w2v_core.vectors.alignment",
     "w2v_core.vectors.compose",
     "w2v_core.vectors.embedding",

@@ -8,15 +8,12 @@ import hashlib
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib import metadata
+from importlib import metadata, resources
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from apache_beam.options.pipeline_options import PipelineOptions, SetupOptions
 from packaging.requirements import Requirement
-
-import pipelines
-import w2v_core
 
 NOT_ON_WORKERS = {"torch"}  # gigabytes that no stage imports
 FILE_SYSTEMS = ("gcsfs", "s3fs")
@@ -62,8 +59,8 @@ def build_wheel(folder: Path, requirements: list[str]) -> Path:
 
 
 def _sources() -> Iterator[tuple[str, bytes]]:
-    for package in (pipelines, w2v_core):
-        root = Path(package.__path__[0])
+    for package in ("pipelines", "w2v_core"):
+        root = Path(str(resources.files(package)))
         for file in sorted(root.rglob("*")):
             if file.is_file() and "__pycache__" not in file.parts:
                 yield file.relative_to(root.parent).as_posix(), file.read_bytes()

@@ -4,7 +4,6 @@ Text has to be cut, and a model's queries normalised, in the way that it was cle
 reads those settings off the pipeline's graph, so that nobody has to give them twice and alike.
 """
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -13,6 +12,7 @@ from apache_beam.pipeline import AppliedPTransform
 
 from w2v_core.config import FIELDS, Settings
 from w2v_core.errors import UserError
+from w2v_core.run.wording import errors_with_keywords
 
 
 class Configured(beam.PTransform):
@@ -23,9 +23,8 @@ class Configured(beam.PTransform):
         for name in sorted(settings.keys() & FIELDS.keys() - set(self.accepts)):
             takes = ", ".join(self.accepts)
             raise UserError(f"{type(self).__name__} has no setting {name}. It takes {takes}.")
-        self.settings = Settings.of(
-            {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in settings.items()}
-        )
+        with errors_with_keywords():
+            self.settings = Settings.of(settings)
         self.chosen = {name: getattr(self.settings, name) for name in sorted(self.settings.given)}
 
     def display_data(self) -> dict[str, Any]:

@@ -16,8 +16,8 @@ from pipelines.transforms.sharding import Shard, ToPieces, to_shards
 from pipelines.transforms.vocabulary import Encode
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
-from w2v_core.records.corpus import corpus_fingerprint
 from w2v_core.records.defaults import fit_defaults
+from w2v_core.records.index import corpus_fingerprint
 from w2v_core.records.vocabulary import Vocabulary
 from w2v_core.store.files import checksum
 from w2v_core.text.shards import Sentences

@@ -18,6 +18,7 @@ from w2v_core.config import Settings, names_of
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.vocabulary import COUNTS, Vocabulary, most_frequent, require_trainable
+from w2v_core.run.wording import errors_with_keywords
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.tables import concatenated, to_bytes
 from w2v_core.text.shards import TokenShard
@@ -133,7 +134,8 @@ def _candidates(partition: tuple[int, list[bytes]], settings: Settings) -> tuple
 def _rank(partitions: list[tuple[int, bytes]], settings: Settings) -> Vocabulary:
     vocabulary, counters = rank(concatenated(table for _, table in partitions), settings)
     count(STAGES["vocab"].title, counters)
-    require_trainable(len(vocabulary), sum(distinct for distinct, _ in partitions), settings)
+    with errors_with_keywords():
+        require_trainable(len(vocabulary), sum(distinct for distinct, _ in partitions), settings)
     return vocabulary
 
 

@@ -22,6 +22,7 @@ from pipelines.transforms.vocabulary import BuildVocabulary
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.records.defaults import fit_defaults
+from w2v_core.records.index import write_index
 from w2v_core.records.vocabulary import Vocabulary
 from w2v_core.store.files import Store, checksum, fingerprint
 from w2v_core.store.lock import locked
@@ -89,7 +90,7 @@ def _settings(
 
 
 def _require_replaceable(store: Store) -> None:
-    require_ours_or_empty(store)
+    require_ours_or_empty(store, "WriteRecords")
     if is_run_folder(store) and last_run(store)["inputs"]:
         raise UserError(
             f"{store.url} holds a corpus that a w2v command made, which this would replace. "
@@ -154,6 +155,7 @@ class _Folder:
             remember(store, settings)
             for manifest in manifests:
                 manifest.commit(store)
+                write_index(store, manifest)
         return store.url
 
     def _manifest(self, stage: str, parts: list[Part], about: About) -> Manifest:

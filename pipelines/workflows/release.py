@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from pipelines.readers import plan_units
 from pipelines.stages.stored.held import last_units
-from pipelines.stages.stored.prepare import prepare
 from pipelines.stages.stored.job import Job
+from pipelines.stages.stored.prepare import prepare
 from pipelines.workflows.arrivals import regrouped
 from pipelines.workflows.prepare_and_train import ready_to_train
 from pipelines.workflows.request import Request
@@ -24,7 +24,8 @@ from w2v_core.store.files import Store, fingerprint
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.releases import NOTES, Pointer, begin_releases, publish, release
 from w2v_core.store.run_folder import settings_for
-from w2v_core.vectors.model_folder import MANIFEST, MATRIX, VOCABULARY, load_model
+from w2v_core.vectors.keyed_vectors import load_model
+from w2v_core.vectors.model_folder import MANIFEST, MATRIX, VOCABULARY
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from functools import partial
 from tempfile import TemporaryDirectory
 
 from pipelines.readers import plan_units
-from pipelines.stages.stored.prepare import prepare
 from pipelines.stages.stored.job import Job
+from pipelines.stages.stored.prepare import prepare
 from pipelines.workflows.claiming import claimed
 from pipelines.workflows.evaluation import Evaluation, Result
 from pipelines.workflows.prepare_and_train import prepare_and_train

@@ -22,7 +22,7 @@ from pipelines.workflows.request import Request
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
-from w2v_core.store.files import Store, StoredFile, checksum, fingerprint
+from w2v_core.store.files import Store, checksum, fingerprint
 from w2v_core.store.manifest import Manifest, PartWriter
 from w2v_core.text.rules import TextRules
 from w2v_core.text.shards import TokenShard

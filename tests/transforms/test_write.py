@@ -109,6 +109,8 @@ def test_mistakes_are_named():
         Clean(min_count=1)
     with pytest.raises(UserError, match="Did you mean fold_case"):
         Clean(fold_cas=False)
+    with pytest.raises(UserError, match=r"^min_count must be at least 0"):
+        BuildVocabulary(min_count=-1)
     with pytest.raises(TypeCheckError):
         direct_pipeline() | beam.Create(["a b"]) | Clean() | CountWords()
     with pytest.raises(Exception, match="CountWords cannot take 'a b'"):

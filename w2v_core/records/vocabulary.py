@@ -1,4 +1,4 @@
-"""Words with their counts. A word's id is its rank."""
+"""The vocabulary, and which words enter it."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -37,25 +37,39 @@ def require_trainable(size: int, distinct: int, settings: Settings) -> None:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    table: pa.Table  # COUNTS, by rank
+    """Words with their counts. A word's id is its rank.
+
+    Attributes:
+        table: The columns `token` and `count`, the most frequent word first.
+    """
+
+    table: pa.Table
 
     def __len__(self) -> int:
         return len(self.table)
 
     @property
     def words(self) -> list[str]:
+        """By id."""
         words: list[str] = self.table["token"].to_pylist()
         return words
 
     @property
     def counts(self) -> np.ndarray:
+        """By id."""
         return np.asarray(self.table["count"].to_numpy())
 
     def to_bytes(self) -> memoryview:
+        """A Parquet file."""
         sink = pa.BufferOutputStream()
         pq.write_table(self.table.combine_chunks(), sink, use_dictionary=False)
         return memoryview(sink.getvalue())
 
     @classmethod
     def from_bytes(cls, data: Bytes) -> Self:
+        """Reads a Parquet file.
+
+        Args:
+            data: What `to_bytes` gave.
+        """
         return cls(pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False))

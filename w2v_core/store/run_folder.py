@@ -80,18 +80,18 @@ def require_settings(store: Store) -> None:
         raise UserError(f"{store.url}/{MARKER} is missing. It held the settings, so {_REPEAT}")
 
 
-def require_ours_or_empty(store: Store) -> None:
+def require_ours_or_empty(store: Store, given_as: str = "-o") -> None:
     if store.url.startswith(("ftp://", "http://", "https://")):
         raise UserError(
-            f"{store.url} cannot be locked, so it can only be read. Give -o a folder on a disk or "
-            "an object store."
+            f"{store.url} cannot be locked, so it can only be read. Give {given_as} a folder on a "
+            "disk or an object store."
         )
     if not is_run_folder(store):
         if store.fs.isfile(store.root):
-            raise UserError(f"{store.url} is a file. Give -o a new or empty folder.")
+            raise UserError(f"{store.url} is a file. Give {given_as} a new or empty folder.")
         names = (name for name in store.sizes() if not name.startswith((MARKER, ".")))
         if foreign := next(names, None):
             raise UserError(
                 f"{store.url} holds files that w2v did not write, such as {foreign}. "
-                "Give -o a new or empty folder."
+                f"Give {given_as} a new or empty folder."
             )

@@ -27,7 +27,7 @@ def rotation(source: KeyedVectors, target: KeyedVectors, anchors: int = ANCHORS)
     if source.vector_size != target.vector_size:
         raise UserError(
             f"Vectors of the sizes {source.vector_size} and {target.vector_size} cannot be "
-            "aligned. Train both with the same --vector-size."
+            "aligned. Train both with the same vector size."
         )
     keys = shared_keys(source, target)[:anchors]
     if not keys:

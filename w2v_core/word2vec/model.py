@@ -20,6 +20,7 @@ from w2v_core.store import keys
 from w2v_core.store.archive import read_archive, write_archive
 from w2v_core.train.initial import initial_vectors
 from w2v_core.vectors.keyed_vectors import KeyedVectors
+from w2v_core.vectors.table import listed
 from w2v_core.word2vec.arguments import naming_arguments, refuse_unsupported, settings_of
 
 log = logging.getLogger(__name__)

@@ -52,7 +52,7 @@ def _plan(run: Run) -> Plan:
     prepared = PreparedCorpus(run.store)
     keys, shards, vocabulary = (
         record_keys(prepared, run.settings),
-        prepared.shards,
+        list(prepared.shards),
         prepared.vocabulary_file,
     )
     return map_plan(list(keys.values()), (_Task(e, n, shards[n], vocabulary) for e, n in keys))

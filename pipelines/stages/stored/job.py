@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from pipelines.stages.stored.flow import Flow, Run
 from pipelines.stages.stored.versions import installed_code
 from w2v_core.config import Settings
+from w2v_core.records.index import write_index
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest, Part, finished_parts
 
@@ -53,6 +54,7 @@ class Job:
                 built_until = index + 1 + outcome.later_stages
             manifest = run.assemble(flow.name, plan.keys, plan.about, parts)
             manifest.commit(self.store)
+            write_index(self.store, manifest)
             if outcome and not outcome.later_stages:
                 summary = _summary(manifest, outcome.bytes_shuffled)
                 log.info("%s (%.1f s): %s", flow.name, time.perf_counter() - start, summary)

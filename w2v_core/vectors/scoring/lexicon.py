@@ -15,7 +15,7 @@ class Lexicon:
 
     def __init__(self, table: VectorTable, limit: int | None, ignore_case: bool) -> None:
         if limit is not None and limit < 1:
-            raise UserError(f"--restrict-vocab must be at least 1, not {limit}.")
+            raise UserError(f"The restricted vocabulary must have at least 1 word, not {limit}.")
         self.fold = str.upper if ignore_case else str  # gensim reports questions in upper case
         self.vectors = table.vectors[:limit]
         self._normalized = table.normalized
