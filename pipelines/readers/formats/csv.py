@@ -5,12 +5,13 @@ from itertools import chain, islice
 
 from pipelines.readers import limits
 from pipelines.readers.fields import TEXT_NAMES, named_fields, plain_name
-from pipelines.readers.formats.csv_layout import Layout, find_layout, is_total, parse_rows
+from pipelines.readers.formats.csv_layout import Layout, find_layout, is_total, read_rows
 from pipelines.readers.lines import whole_lines
 from pipelines.readers.pieces import DAMAGED, TITLE_ROW, TOTAL_ROW, Piece, SetAside
 from pipelines.readers.records import Selection
 from pipelines.readers.text import Text
 from w2v_core.config import Settings
+from w2v_core.text.delimited import DELIMITERS
 
 SAMPLE_LINES = 1000
 BATCH_ROWS = 65_536
@@ -20,7 +21,8 @@ def matches(head: str, named: Collection[str]) -> bool:
     """Whether a file without a table's suffix is one: its header must name the text column."""
     names = {*map(plain_name, named)} or TEXT_NAMES
     first = head[:2000].lstrip().partition("\n")[0]
-    cells = [plain_name(cell.strip(' "')) for d in "\t,;|" if d in first for cell in first.split(d)]
+    splits = (first.split(delimiter) for delimiter in DELIMITERS if delimiter in first)
+    cells = [plain_name(cell.strip(' "')) for split in splits for cell in split]
     by_position = any(name.isdecimal() for name in named)
     if names.isdisjoint(cells) and not by_position:
         return False
@@ -40,7 +42,7 @@ def read(text: Text, settings: Settings) -> Iterator[Piece]:
     yield from selection.notes
     indexes = [layout.names.index(field) for field in selection.fields]
     lines = chain.from_iterable(whole_lines(text.blocks(), source))
-    rows = parse_rows(lines, layout.dialect, source)
+    rows = read_rows(lines, layout.dialect, source)
     for numbers, kept, set_aside in _batches(rows, layout, max(indexes) + 1, source):
         columns = [[row[index] for row in kept] for index in indexes]
         yield from selection.pieces(source, numbers, columns)

@@ -1,20 +1,17 @@
-"""Finds a delimited file's separator, its header and where its rows start.
-
-`csv.Sniffer` is no help here: commas in prose mislead it, and it knows nothing of title rows.
-"""
+"""Finds a table's layout in a delimited file: its dialect, its header and where its rows start."""
 
 import csv
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache
 
 from pipelines.readers import limits
 from pipelines.readers.fields import NULLS, TEXT_NAMES, count_words, plain_name
 from pipelines.readers.records import SAMPLE_RECORDS
+from w2v_core.text.delimited import DELIMITERS, Dialect, Row, parse_rows, sniff_dialect
 
-DELIMITERS = "\t;|,"  # on a tie, the one that is rarest in prose
 NO_DELIMITER = "\0"  # decoding leaves none, so commas in a lone column need no quotes
 HEADER_NAMES = TEXT_NAMES | {
     "id", "label", "title", "url", "date", "source", "target", "src", "dst", "from", "to",
@@ -25,14 +22,7 @@ AMOUNT = re.compile(r"[-+]?[$¥€£]?\d[\d\s.,]*%?")
 MAX_TITLE_ROWS = 12
 LEAST_REGULARITY = 0.6
 
-Row = tuple[int, list[str]]  # its first line's number, and its cells
-
 csv.field_size_limit(limits.MAX_RECORD_CHARS)
-
-
-class Dialect(NamedTuple):
-    delimiter: str
-    escape: str | None = None  # MySQL and Spark write \" for a quote
 
 
 @dataclass(frozen=True)
@@ -56,49 +46,27 @@ class Layout:
 def find_layout(lines: list[str], named: Collection[str], may_use_spaces: bool = False) -> Layout:
     """Reads the first lines in each dialect, and takes the one that gives the best table."""
     wanted = {plain_name(name) for name in named if not name.isdecimal()}
-    escapes = [None, "\\"] if any('\\"' in line for line in lines) else [None]
-    delimiters = [d for d in DELIMITERS + " " * may_use_spaces if any(d in x for x in lines)]
-    dialects = [Dialect(delimiter, escape) for delimiter in delimiters for escape in escapes]
-    layouts = [_layout(lines, dialect, wanted) for dialect in dialects]
-    tables = [t for t in layouts if len(t.names) > 1]
-    best = max(tables, key=lambda t: (t.is_named, t.regularity), default=None)
+    layout_in = cache(lambda dialect: _layout(lines, dialect, wanted))
+
+    def rate(dialect: Dialect) -> tuple[bool, float] | None:
+        layout = layout_in(dialect)
+        return (layout.is_named, layout.regularity) if len(layout.names) > 1 else None
+
+    dialect = sniff_dialect(lines, rate, DELIMITERS + " " * may_use_spaces)
+    best = layout_in(dialect) if dialect else None
     if best and best.is_named:
         return best
-    single = _layout(lines, Dialect(NO_DELIMITER), wanted)
+    single = layout_in(Dialect(NO_DELIMITER))
     if best and best.regularity >= LEAST_REGULARITY and not single.is_named:
         return best
     return single
 
 
-def parse_rows(lines: Iterable[str], dialect: Dialect, source: str = "") -> Iterator[Row]:
-    """Yields the rows that are not empty. A stray quote does not swallow the rows after it."""
-    numbered = enumerate(lines, 1)
-    again: deque[tuple[int, str]] = deque()
-    taken: list[tuple[int, str]] = []
-
-    def feed() -> Iterator[str]:
-        while line := again.popleft() if again else next(numbered, None):
-            taken.append(line)
-            yield line[1] + "\n"
-
-    while True:
-        reader = csv.reader(
-            feed(), delimiter=dialect.delimiter, escapechar=dialect.escape,
-            skipinitialspace=True, strict=True,
-        )  # fmt: skip
-        try:
-            for cells in reader:
-                if "".join(cells).strip():
-                    yield taken[0][0], cells
-                taken.clear()
-            return
-        except csv.Error as error:
-            number, line = taken[0]
-            if "field limit" in str(error):
-                raise limits.too_large(f"{source} {number}", "Check its quotes.") from None
-            yield number, line.split(dialect.delimiter)  # so the quote was just a character
-            again.extendleft(reversed(taken[1:]))
-            taken.clear()
+def read_rows(lines: Iterable[str], dialect: Dialect, source: str = "line") -> Iterator[Row]:
+    """Like `parse_rows`, but a cell over the size limit is refused."""
+    return parse_rows(
+        lines, dialect, lambda number: limits.too_large(f"{source} {number}", "Check its quotes.")
+    )
 
 
 def is_total(cells: list[str]) -> bool:
@@ -112,7 +80,7 @@ def is_total(cells: list[str]) -> bool:
 
 
 def _layout(lines: list[str], dialect: Dialect, wanted: set[str]) -> Layout:
-    rows = list(parse_rows(lines, dialect))
+    rows = list(read_rows(lines, dialect))
     widths = Counter(len(cells) for _, cells in reversed(rows) if not cells[0].startswith("#"))
     width = max(widths, key=widths.__getitem__, default=1)
     at, is_named = _find_header(rows, width, wanted)

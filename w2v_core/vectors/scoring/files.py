@@ -4,24 +4,24 @@ Fields may be separated by tabs, semicolons, commas or spaces, and may be quoted
 not fit is an error, since skipping it would quietly change the score.
 """
 
-import csv
 import io
 import logging
 import math
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Container
-from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
 from w2v_core.errors import UserError
 from w2v_core.text.decoding import read_text
+from w2v_core.text.delimited import Dialect, parse_rows, sniff_dialect
 from w2v_core.vectors.formats.streams import reading
 
 logger = logging.getLogger(__name__)
 
 Question = tuple[str, ...]  # a is to b as c is to d
+DELIMITERS = "\t;,"  # not the bar: labelled texts are often headlines such as `Title | Site`
 SAMPLE_LINES = 200
 SEQUENCE_FORMAT = (
     "Separate items with spaces, a sequence a line. For an event log, run w2v prepare on "
@@ -48,10 +48,10 @@ class Pair(NamedTuple):
 def read_analogies(url: str) -> list[tuple[str, list[Question]]]:
     """Sections, each opened by `: name`, of four words a line. A file may have no headings."""
     lines = _lines(url, comments=True)
-    delimiter = _delimiter(lines, lambda fields: len(fields) == 4)
+    dialect = _dialect(lines, lambda fields: len(fields) == 4)
     sections: list[tuple[str, list[Question]]] = []
     for line in lines:
-        fields = _fields(line, delimiter)
+        fields = _fields(line, dialect)
         if fields[0].startswith(":") and (fields[0] == ":" or len(fields) != 4):
             if sections and not sections[0][0]:
                 raise lines[0].mistake("a heading, `: name`, since the file has sections")
@@ -67,10 +67,10 @@ def read_analogies(url: str) -> list[tuple[str, list[Question]]]:
 def read_pairs(url: str, delimiter: str | None = None, encoding: str | None = None) -> list[Pair]:
     """Two words and a rating a line."""
     lines = _lines(url, comments=True, encoding=encoding)
-    delimiter = delimiter or _delimiter(lines, lambda fields: len(fields) == 3)
+    dialect = Dialect(delimiter) if delimiter else _dialect(lines, lambda fields: len(fields) == 3)
     pairs = []
     for line in lines:
-        *words, last = _fields(line, delimiter)
+        *words, last = _fields(line, dialect)
         if len(words) == 2 and all(words) and math.isfinite(rating := _number(last)):
             pairs.append(Pair(words[0], words[1], rating))
         elif line is lines[0] and math.isnan(_number(last)) and len(lines) > 1:
@@ -83,8 +83,8 @@ def read_pairs(url: str, delimiter: str | None = None, encoding: str | None = No
 def read_labelled(url: str) -> tuple[list[str], list[str]]:
     """A text and then its class a line. Returns the texts and the classes."""
     lines = _lines(url)
-    delimiter = _delimiter(lines, lambda fields: len(fields) >= 2)
-    rows = [_fields(line, delimiter) for line in lines]
+    dialect = _dialect(lines, lambda fields: len(fields) >= 2)
+    rows = [_fields(line, dialect) for line in lines]
     sizes = Counter(fields[-1] for fields in rows)
     if sizes[rows[0][-1]] == 1:
         logger.warning("%s: line %d is taken as a header.", url, lines[0].number)
@@ -129,22 +129,22 @@ def _lines(url: str, *, comments: bool = False, encoding: str | None = None) -> 
     return lines
 
 
-def _delimiter(lines: list[Line], fits: Callable[[list[str]], bool]) -> str | None:
+def _dialect(lines: list[Line], fits: Callable[[list[str]], bool]) -> Dialect | None:
     """The first that suits half of the lines, or None for white space."""
     sample = lines[:SAMPLE_LINES]
-    for delimiter in "\t;,":
-        if 2 * sum(fits(_fields(line, delimiter)) for line in sample) >= len(sample):
-            return delimiter
-    return None
+
+    def suits_half(dialect: Dialect) -> bool:
+        return 2 * sum(fits(_fields(line, dialect)) for line in sample) >= len(sample)
+
+    return sniff_dialect([line.text for line in sample], suits_half, DELIMITERS)
 
 
-def _fields(line: Line, delimiter: str | None) -> list[str]:
-    if delimiter is None:
+def _fields(line: Line, dialect: Dialect | None) -> list[str]:
+    if dialect is None:
         return line.text.split()
-    fields = line.text.split(delimiter)
-    if '"' in line.text:
-        with suppress(csv.Error, TypeError):  # a lone quote mark is part of the text
-            fields = next(csv.reader([line.text], delimiter=delimiter, strict=True))
+    fields = line.text.split(dialect.delimiter)
+    if '"' in line.text and len(dialect.delimiter) == 1:
+        _, fields = next(parse_rows([line.text.rstrip("\n")], dialect), (0, fields))
     fields = [field.strip() for field in fields]
     while len(fields) > 1 and not fields[-1]:  # a spreadsheet's empty columns
         fields.pop()
