@@ -12,16 +12,17 @@ from pipelines.readers.pieces import Note
 from pipelines.readers.ranges import read_range
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
-from w2v_core.text.decoding import MULTIBYTE, SINGLE_BYTE, detect_encoding
+from w2v_core.text.decoding import LEGACY, detect_encoding, plausible_encodings
 
-# Crawls are full of U+FFFD already, so bytes that fail here are counted under another mark.
+# Crawls are full of U+FFFD already. So that only bytes which fail here are counted, they are first
+# decoded to another character.
 UNDECODED = "\uffff"
 codecs.register_error("w2v-mark", lambda error: (UNDECODED, getattr(error, "end")))  # noqa: B009
 
-LEGACY = MULTIBYTE + SINGLE_BYTE  # known from statistics alone
+NAME_IT = "Name its encoding with --encoding."
 # Eight Chinese characters in UTF-8. No other encoding makes these by chance, but most accept them.
 UTF8_CHINESE = re.compile(rb"[\xe4-\xe9][\x80-\xbf]{2}(?:[\xe4-\xe9][\x80-\xbf]{2}){7,}")
-MOST_UTF8 = 0.005  # of the characters read so far: crawls have a little mojibake
+MOST_UTF8 = 0.005  # the share of such characters that a legacy file may have, as crawls do
 NULS = re.compile("\0+")
 BYTE_ORDERS = {
     "utf-16": {codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-16-le"},
@@ -31,10 +32,12 @@ BYTE_ORDERS = {
 
 def encoding_of(document: Document, settings: Settings) -> str | None:
     """The codec for any stretch of the document, or None if it is not text."""
-    encoding = detect_encoding(document.head)
     if settings.encoding:
         given = codecs.lookup(settings.encoding).name
-        encoding = given if encoding or given.startswith(tuple(BYTE_ORDERS)) else None
+        is_text = given.startswith(tuple(BYTE_ORDERS)) or plausible_encodings(document.head)
+        encoding = given if is_text else None
+    else:
+        encoding = detect_encoding(document.head, document.label, NAME_IT)
     if encoding in BYTE_ORDERS:
         return next(e for bom, e in BYTE_ORDERS[encoding].items() if document.head.startswith(bom))
     return "utf-8" if encoding == "utf-8-sig" else encoding
@@ -89,7 +92,7 @@ class Text:
         decoder = self._decoder()
         for data in blocks:
             if self.encoding == "ascii" and not data.isascii():  # the first real evidence
-                self.encoding = detect_encoding(data) or "utf-8"
+                self.encoding = detect_encoding(data, self.label, NAME_IT) or "utf-8"
                 pending_cr = decoder.getstate()[1] & 1
                 decoder = self._decoder()
                 decoder.setstate((b"", pending_cr))
@@ -112,7 +115,7 @@ class Text:
         if self._undecoded > max(limits.ALWAYS_TOLERATED, limits.MAX_DAMAGED_SHARE * self._chars):
             raise UserError(
                 f"{self.label} is not {self.encoding}: {self._undecoded:,} of {self._chars:,} "
-                "characters cannot be decoded. Name its encoding with --encoding."
+                f"characters cannot be decoded. {NAME_IT}"
             )
         if self._utf8 > MOST_UTF8 * self._chars:
             raise UserError(

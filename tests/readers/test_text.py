@@ -6,6 +6,7 @@ import pytest
 from pipelines.readers import Texts, limits
 from tests.readers.reading import PROSE, TEXT, notes, paragraphs, pieces, save, units_of
 from w2v_core.errors import UserError
+from w2v_core.text.decoding import read_text
 
 TRADITIONAL = "散文集記載了我日常生活中的所見所感，和我的心靈投射。"
 
@@ -56,6 +57,35 @@ def test_short_files(tmp_path, text, encoding):
 )
 def test_other_languages_are_not_taken_for_chinese_or_western(tmp_path, text, encoding):
     assert paragraphs(save(tmp_path / "a.txt", f"{text}\n" * 9, encoding)) == [text] * 9
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("吾輩は猫である。名前はまだ無い。", "shift_jis"),
+        ("대한민국의 주권은 국민에게 있다.", "euc_kr"),
+        ("Все счастливые семьи похожи друг на друга.", "cp1251"),
+        ("Все счастливые семьи похожи друг на друга.", "koi8-r"),
+        ("Die Schüler müssen früh aufstehen, können aber später zurückkehren.\n" * 30, "cp850"),
+        ("It’s 20 °C – the café is naïve about it. " + PROSE[4] * 9, "cp1252"),
+    ],
+    ids=lambda value: value[:9],
+)
+def test_a_sentence_is_enough_for_most_code_pages(tmp_path, text, encoding):
+    assert paragraphs(save(tmp_path / "a.txt", text, encoding)) == text.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Le système a été arrêté à côté.", "cp850"), ("Zażółć gęślą jaźń", "cp1250")],
+)
+def test_an_encoding_in_doubt_is_refused_with_both_readings(tmp_path, text, encoding):
+    path = save(tmp_path / "a.txt", text, encoding)
+    with pytest.raises(UserError, match=r"a\.txt is ambiguous: .* in \w+ or .* in .*--encoding"):
+        paragraphs(path)
+    assert paragraphs(path, encoding=encoding) == [text]
+    with pytest.raises(UserError, match=r"^The encoding of .*a\.txt .* Save it as UTF-8\.$"):
+        read_text(str(path))
 
 
 def test_chinese_utf_16_without_a_mark_is_not_dropped_in_silence(tmp_path):

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from typing import NamedTuple
 
 import chardet
 import fsspec
@@ -14,83 +15,138 @@ from w2v_core.system.urls import file_name, masked
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 MULTIBYTE = ("gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")
 SINGLE_BYTE = (
-    "cp866", "cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256",
-    "cp1257", "iso8859-2", "iso8859-5", "iso8859-7", "koi8-r", "mac-roman",
+    "cp850", "cp866", "cp874", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255",
+    "cp1256", "cp1257", "iso8859-2", "iso8859-5", "iso8859-7", "koi8-r", "mac-roman",
 )  # fmt: skip
-# A few accented letters pass for almost any code page, so only these compete on little evidence.
-LIKELIEST = ("gb18030", "big5hkscs", "cp1252")
-ENOUGH_EVIDENCE = 128  # bytes that are not ASCII
-POOR, CONFIDENT = 0.06, 0.5
+LEGACY = MULTIBYTE + SINGLE_BYTE  # these have no signature, and are known from statistics alone
+CHINESE = ("gb18030", "big5hkscs")
+USUAL = (*CHINESE, "cp1252")  # the legacy encodings of Chinese and English
+
+# Evidence is the number of bytes that are not ASCII, since only those tell encodings apart.
+TOO_LITTLE_EVIDENCE, ENOUGH_EVIDENCE = 2, 128
+SPARSE = 0.02  # evidence as a share of all bytes: English with the odd dash or accent has less
+POOR, WEAK, FAIR, CONFIDENT = 0.06, 0.12, 0.25, 0.5  # on chardet's scale of confidence
+
 NUL_PADDING = re.compile(rb"(?:\0\0\0\0)+")  # in fours, so that wide encodings stay aligned
-TELLING_WORD = re.compile(
+NON_ASCII_WORD = re.compile(
     rb"[A-Za-z]{0,8}[\x80-\xff](?:[\x80-\xff]|[0-~]{1,8}(?=[\x80-\xff]))*[0-~]{0,8}"
 )
 ASCII = bytes(range(128))
 CONTROLS = bytes({*range(32)} - {*b"\t\n\r"})
 
 
-def detect_encoding(sample: bytes) -> str | None:
-    """The name of the codec for a file that starts with `sample`, or None if it is not text.
+class Guess(NamedTuple):
+    confidence: float  # first, so that the greater of two guesses is the surer
+    encoding: str  # empty if the bytes are not text
 
-    chardet decides, but has no option for three traits of scraped text, so they are cut from what
-    it sees: control characters, of which 1% make a file binary; ASCII, which outweighs a little
-    Chinese; and stray bytes, of which one rules out the true encoding.
+
+def detect_encoding(sample: bytes, name: str, remedy: str = "Save it as UTF-8.") -> str | None:
+    """The codec for a file that starts with `sample`, or None if it is not text.
+
+    Raises:
+        UserError: Two encodings fit. The message gives the file's `name`, and ends with `remedy`.
+    """
+    encodings = plausible_encodings(sample)
+    if len(encodings) > 1:
+        words = NON_ASCII_WORD.findall(sample)
+        word = next((word for word in words if not _read_alike(word, *encodings)), words[0])
+        readings = (f"{word.decode(one, 'replace')[:12]!r} in {one}" for one in encodings)
+        raise UserError(
+            f"The encoding of {name} is ambiguous: it may say {' or '.join(readings)}. {remedy}"
+        )
+    return encodings[0] if encodings else None
+
+
+def plausible_encodings(sample: bytes) -> list[str]:
+    """No codec if `sample` is not text, two if it does not settle which, and otherwise one.
+
+    chardet does the guessing, but three traits of scraped text mislead it, so it is shown the
+    sample without them: control characters, of which 1% make a file binary; ASCII, which
+    outweighs a little of any other script; and stray bytes, of which one rules out an encoding.
     """
     sample = NUL_PADDING.sub(b"", sample)
-    confidence, encoding = _guess(sample)
-    if encoding is None:
+    whole = _ask_chardet(sample, LEGACY)
+    if not whole.encoding:
         printable = sample.translate(None, CONTROLS)
-        confidence, encoding = _guess(printable)
-        if confidence < CONFIDENT or len(printable) < 0.75 * len(sample):
-            return None
-    if encoding is None or encoding in UNICODE:
-        return encoding
-    # English alone makes chardet sure of cp1252, so that answer only beats a poor one.
-    guesses = {encoding: POOR if encoding == "cp1252" else confidence}
-    words = b" ".join([*TELLING_WORD.findall(sample), b""])
-    # Intact bytes for each stray one. A few words of GBK are often half valid as UTF-8.
-    least = 5 if encoding in MULTIBYTE else 2
+        whole = _ask_chardet(printable, LEGACY)
+        if (
+            not whole.encoding
+            or whole.confidence < CONFIDENT
+            or len(printable) < 0.75 * len(sample)
+        ):
+            return []
+    if whole.encoding in UNICODE:
+        return [whole.encoding]
+
+    # Between spaces, so that chardet takes no word for a file's signature, nor for a cut-off end.
+    words, evidence = b" ".join([b"", *NON_ASCII_WORD.findall(sample), b""]), _evidence(sample)
+    best = _ask_without_strays(words, LEGACY)
+    if best.confidence > FAIR and evidence > TOO_LITTLE_EVIDENCE:
+        return [best.encoding]
+    # A few accented letters pass for almost any code page, so a weak guess needs support.
+    usual = _ask_without_strays(words, USUAL)
+    if usual.confidence < POOR:
+        usual = max(usual, _ask_chardet(sample.translate(None, CONTROLS), USUAL))
+    is_english = evidence < SPARSE * len(sample) and best.confidence < WEAK
+    if is_english or evidence <= TOO_LITTLE_EVIDENCE:
+        return [usual.encoding]
+    rivals = [usual.encoding, best.encoding]
+    if whole.encoding in rivals and (evidence >= ENOUGH_EVIDENCE or whole.encoding in CHINESE):
+        return [whole.encoding]
+    return rivals[:1] if _read_alike(words, *rivals) else rivals
+
+
+def _ask_without_strays(words: bytes, legacy: tuple[str, ...]) -> Guess:
+    """The best guess for `words` as they are, or less the few bytes that some codec rejects."""
+    guesses = [_ask_chardet(words, legacy)]
     for codec in ("utf-8", *MULTIBYTE, "cp1252"):
+        if max(guesses).confidence > CONFIDENT:
+            break
         intact = words.decode(codec, "ignore").encode(codec, "ignore")
-        if least * (len(words) - len(intact)) <= _evidence(intact):
-            confidence, guess = _guess(intact)
-            if guess == codec and confidence > CONFIDENT:
-                return codec
-            if guess == codec:
-                guesses[codec] = max(confidence, guesses.get(codec, 0))
-    return max(guesses, key=guesses.__getitem__)
+        # A few words of GBK are often half valid as UTF-8, so they must lose less to count as that.
+        intact_per_stray = 5 if guesses[0].encoding in MULTIBYTE else 2
+        if 0 < intact_per_stray * (len(words) - len(intact)) <= _evidence(intact):
+            guess = _ask_chardet(intact, legacy)
+            guesses += [guess] if guess.encoding == codec else []
+    return max(guesses)
 
 
-def _guess(sample: bytes) -> tuple[float, str | None]:
-    legacy = MULTIBYTE + SINGLE_BYTE if _evidence(sample) >= ENOUGH_EVIDENCE else LIKELIEST
+def _ask_chardet(sample: bytes, legacy: tuple[str, ...]) -> Guess:
     guess = chardet.detect(sample, include_encodings=UNICODE + legacy, compat_names=False)
     name = guess["encoding"]
-    return guess["confidence"], name and codecs.lookup(name).name
+    return Guess(guess["confidence"], codecs.lookup(name).name if name else "")
 
 
 def _evidence(sample: bytes) -> int:
     return len(sample.translate(None, ASCII))
 
 
+def _read_alike(sample: bytes, *encodings: str) -> bool:
+    return len({sample.decode(one, "replace").removeprefix("\ufeff") for one in encodings}) == 1
+
+
 def contradicts(sample: bytes, encoding: str) -> bool:
     """Whether a file that starts with `sample` is plainly in some other encoding."""
-    detected = detect_encoding(sample)
-    if detected is None:
-        return False
-    as_given = sample.decode(encoding, "replace").removeprefix("\ufeff")
-    as_detected = sample.decode(detected, "replace").removeprefix("\ufeff")
-    if as_given == as_detected:
-        return False
-    if detected in UNICODE or as_given.count("\ufffd") > 1 + as_detected.count("\ufffd"):
-        return True
-    # Code pages are mistaken for each other, which is why people name theirs.
-    is_chinese_twice = detected == "gb18030" and codecs.lookup(encoding).name.startswith("gb")
-    return detected in MULTIBYTE and _evidence(sample) >= ENOUGH_EVIDENCE and not is_chinese_twice
+
+    def undecodable(codec: str) -> int:
+        return sample.decode(codec, "replace").count("\ufffd")
+
+    def is_plainly(detected: str) -> bool:
+        if _read_alike(sample, encoding, detected):
+            return False
+        if detected in UNICODE or undecodable(encoding) > 1 + undecodable(detected):
+            return True
+        # Single-byte code pages are mistaken for each other, which is why people name theirs.
+        are_both_gb = detected == "gb18030" and codecs.lookup(encoding).name.startswith("gb")
+        return detected in MULTIBYTE and _evidence(sample) >= ENOUGH_EVIDENCE and not are_both_gb
+
+    plausible = plausible_encodings(sample)
+    return bool(plausible) and all(map(is_plainly, plausible))
 
 
-def encoding_for_all(start: bytes) -> str:
-    """For reading a file in one go. What starts as ASCII may go on as UTF-8."""
-    encoding = detect_encoding(start)
+def encoding_for_all(start: bytes, name: str) -> str:
+    """For reading the file `name` in one go. What starts as ASCII may go on as UTF-8."""
+    encoding = detect_encoding(start, name)
     return encoding if encoding and encoding != "ascii" else "utf-8"
 
 
@@ -101,7 +157,9 @@ def read_text(url: str) -> str:
         # A new connection: a server may have closed the last one during hours of training.
         with fsspec.open(url, "rb", compression, expand=False, skip_instance_cache=True) as file:
             data: bytes = file.read()
-        return io.TextIOWrapper(io.BytesIO(data), encoding_for_all(data)).read()
+        return io.TextIOWrapper(io.BytesIO(data), encoding_for_all(data, url)).read()
+    except UserError:
+        raise
     except UnicodeDecodeError as error:
         raise UserError(f"{url} is not text at byte {error.start}. Save it as UTF-8.") from error
     except Exception as error:
