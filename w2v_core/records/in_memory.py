@@ -51,7 +51,7 @@ class LineSentence:
 
     def __iter__(self) -> Iterator[list[str]]:
         with fsspec.open(self.source, compression="infer", expand=False) as file:
-            encoding = encoding_for_all(file.read(_SAMPLE_BYTES))
+            encoding = encoding_for_all(file.read(_SAMPLE_BYTES), self.source)
         with fsspec.open(self.source, "rt", "infer", encoding, expand=False) as lines:
             try:
                 yield from filter(None, map(str.split, islice(lines, self.limit)))
