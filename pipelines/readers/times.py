@@ -42,7 +42,8 @@ class TimeParser:
 
     def __init__(self, column: str, time_format: str, has_gap: bool) -> None:
         self.column, self.time_format = column, time_format
-        self.unit_in_doubt = has_gap and not time_format  # without a gap, only order matters
+        # Whether numbers are seconds or days matters only to --session-gap: the order is the same.
+        self.unit_in_doubt = has_gap and not time_format
         self.orders = set(ORDERS)
 
     def parse(self, times: pa.Array) -> pa.Array:
@@ -153,11 +154,10 @@ def _readings(first: str, _separator: str, second: str, third: str | None) -> di
     for order in ORDERS:
         if order == "ymd" and len(third or "") != 2:
             continue
-        parts = dict(zip(order, (first, second, third or str(NO_DATE.year)), strict=True))
-        year = int(parts["y"])
-        year += 0 if year > 99 else 1900 if year > 68 else 2000  # as strptime does
+        pattern = ORDERS[order].format(" ", "%y" if len(third or "") == 2 else "%Y")
         with suppress(ValueError):
-            readings[order] = date(year, int(parts["m"]), int(parts["d"]))
+            written = f"{first} {second} {third or NO_DATE.year}"
+            readings[order] = datetime.strptime(written, pattern).date()
     return readings
 
 
