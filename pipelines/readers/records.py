@@ -22,6 +22,7 @@ from w2v_core.config import Settings
 SAMPLE_RECORDS = 500
 TOKEN = r"""\s*(?:-?\d+|"[^"]*"|'[^']*')\s*"""
 WRITTEN_LIST = re.compile(rf"\[(?:{TOKEN}(?:,{TOKEN})*)?\]")  # as pandas saves a list in a CSV
+WRITTEN_SURROGATE = re.compile(r"(?<!\\)\\u[dD][89a-fA-F]\w\w")  # half an emoji has no UTF-8
 
 
 class Selection:
@@ -123,6 +124,6 @@ def _parse_list(value: Any) -> Any:
     if not (isinstance(value, str) and WRITTEN_LIST.fullmatch(value)):
         return value
     try:
-        return ast.literal_eval(value)
+        return ast.literal_eval(WRITTEN_SURROGATE.sub("\ufffd", value))
     except SyntaxError:  # such as [007, 7], whose ids are still plain to see
         return [token.strip(" '\"") for token in value[1:-1].split(",")]

@@ -26,7 +26,7 @@ def test_joined_pages_are_each_read(tmp_path):
     assert paragraphs(save(tmp_path / "a.html", PAGE * 2)) == ["Headline", *PROSE, "Short one"] * 2
 
 
-def test_a_page_without_furniture_keeps_everything(tmp_path):
+def test_a_page_without_boilerplate_keeps_everything(tmp_path):
     page = f"<p>no full stop</p><div>{BODY}</div>one<br>two<table><td>a cell<td>the\nnext</table>"
     expected = ["no full stop", *PROSE, "one", "two", "a cell", "the next"]
     assert paragraphs(save(tmp_path / "a.html", page)) == expected
@@ -97,11 +97,12 @@ def test_entities_are_never_expanded(tmp_path):
     ("name", "content", "message"),
     [
         ("a.xml", RSS[:-60], "truncated"),
+        ("a.xml", REVIEWS + '<r id="7>' + ESCAPED[0] + "</r>", "a quote in one, is never closed"),
         ("a.xml", "<mediawiki xmlns='x'><page/></mediawiki>", "WikiExtractor"),
         ("a.html", "<div>" * 20_000, "nested more than"),
         ("a.xml", "<a>" * 20_000 + "text" + "</a>" * 20_000, "nested more than|damaged"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_refusals(tmp_path, name, content, message):
     with pytest.raises(UserError, match=message):

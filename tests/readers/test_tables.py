@@ -113,6 +113,11 @@ def test_token_lists_are_opaque_sequences(tmp_path):
     assert sequences(tmp_path) == [*lists, *lists, ["5", "60", "7"]]
 
 
+def test_half_an_emoji_in_a_written_list_is_replaced(tmp_path):
+    path = save(tmp_path / "a.csv", as_csv([["items"], [["a", "b\ud83d"]], [["c", "\\ud83d"]]]))
+    assert sequences(path) == [["a", "b\ufffd"], ["c", "\\ud83d"]]
+
+
 def test_parquet_splits_by_row_group(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "UNIT_BYTES", 2000)
     texts = [f"{text} {i}" for i in range(100) for text in PROSE]

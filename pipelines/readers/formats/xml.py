@@ -61,6 +61,12 @@ def read(text: Text, settings: Settings) -> Iterator[Piece]:
             f"{text.label} is truncated or damaged: <{unclosed[-1].tag}> is never closed "
             f"({place}). Repair it, or download it again."
         )
+    parser.feed("</w2v>")
+    if len(target.open) > 1:  # the parser is still waiting, and has read nothing since that tag
+        raise UserError(
+            f"{text.label} is truncated or damaged: a tag, or a quote in one, is never closed. "
+            "Repair it, or download it again."
+        )
     for error in errors:
         yield SetAside(f"{text.label} line {error.line}", DAMAGED, error.message)
     if is_empty and wanted:
