@@ -34,7 +34,7 @@ class Element:
     is_skipped: bool = False
     is_link: bool = False
     is_inline: bool = False
-    is_html: bool = False  # XML may hold HTML, but its own <a> or <video> means something else
+    is_html: bool = False  # in XML, only inside a <p> or <div> does <a> or <video> mean HTML's
     keeps_lines: bool = False
 
 

@@ -1,4 +1,8 @@
-"""Byte ranges of one file. Neighbours move their shared edge to the same cut, so need not talk."""
+"""Byte ranges of one file, which workers read independently.
+
+A planned edge may fall inside a line. The workers on both sides move it forward by the same rule,
+to the next line end or word break, so that they read each byte once without talking to each other.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import IO

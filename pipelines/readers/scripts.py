@@ -68,6 +68,6 @@ def _is_laid_out_as_markup(opening: Tag, closing: Tag | None) -> bool:
 
 
 def _borders_a_line(tag: Tag) -> bool:
-    """Or another tag."""
+    """Whether the tag is at the start or end of a line, or is next to another tag."""
     before = tag.string[max(tag.start() - 80, 0) : tag.start()].rstrip(" \t")
     return before[-1:] in ("", "\n", ">") or bool(_LINE_END.match(tag.string, tag.end()))

@@ -19,7 +19,7 @@ RECENT_SECONDS = 120
 
 
 def local_signs(stat: os.stat_result) -> Signs:
-    """Tools restore a file's mtime, but none can set its ctime."""
+    """The ctime is among them because tools such as rsync restore an mtime, but cannot set that."""
     return {"times": f"{stat.st_mtime_ns} {stat.st_ctime_ns}", "inode": str(stat.st_ino)}
 
 

@@ -1,4 +1,4 @@
-"""HTML pages: the main text, without scripts, menus, link lists and other furniture."""
+"""HTML pages: the main text, without scripts, menus, link lists and other boilerplate."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,8 +13,8 @@ from w2v_core.config import Settings
 
 AFTER_PAGE = re.compile(r"(?i)(?<=</html>)(?=\s*<(?:!doctype|html))")  # crawls join pages
 INVISIBLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden")
-FURNITURE_TAGS = {"nav", "aside", "footer", "menu", "dialog", "label"}
-FURNITURE_NAMES = re.compile(
+BOILERPLATE_TAGS = {"nav", "aside", "footer", "menu", "dialog", "label"}
+BOILERPLATE_NAMES = re.compile(
     r"(?<![a-z])(?:(?:top|main|sub|site)?(?:nav|navbar|navigation|menu)|foot|footer|contentinfo"
     r"|side[-_]?bar|complementary|(?:bread)?crumbs?|toolbar|share|related|recommend|ads?|advert\w*"
     r"|banner|cookies?|copyright|login|popup|modal|pagination|comments?|toc)(?![a-z])"
@@ -39,8 +39,8 @@ def _main_text(paragraphs: list[Paragraph]) -> list[Paragraph]:
     """Keeps the innermost element that holds most of the prose, and whole sentences outside it."""
     titles = [p for p in paragraphs if p.element.tag == "title"]
     body = [p for p in paragraphs if p.element.tag != "title"]
-    prose = _outside_furniture([p for p in body if not _is_link_list(p)])
-    if len(prose) < len(body):  # a page with no furniture at all is content throughout
+    prose = _outside_boilerplate([p for p in body if not _is_link_list(p)])
+    if len(prose) < len(body):  # a page with no boilerplate at all is content throughout
         main = _main_elements(prose)
         prose = [
             p
@@ -52,21 +52,21 @@ def _main_text(paragraphs: list[Paragraph]) -> list[Paragraph]:
     return prose if has_heading else titles[:1] + prose
 
 
-def _outside_furniture(prose: list[Paragraph]) -> list[Paragraph]:
+def _outside_boilerplate(prose: list[Paragraph]) -> list[Paragraph]:
     """A wrapper named `has-sidebar` is no sidebar, and a page of comments is its comments."""
     weights = _weights(prose)
     total = max(weights.values(), default=0)
     by_names: dict[tuple[str, str], list[Element]] = defaultdict(list)
-    for element in filter(_is_furniture, weights):
+    for element in filter(_is_boilerplate, weights):
         by_names[element.tag, element.attributes.get("class", "")].append(element)
-    furniture: set[Element] = set()
+    boilerplate: set[Element] = set()
     for alike in by_names.values():
-        if alike[0].tag in FURNITURE_TAGS or sum(map(weights.__getitem__, alike)) < total / 2:
-            furniture.update(element for element in alike if weights[element] < 0.9 * total)
+        if alike[0].tag in BOILERPLATE_TAGS or sum(map(weights.__getitem__, alike)) < total / 2:
+            boilerplate.update(element for element in alike if weights[element] < 0.9 * total)
     for element in weights:
-        if element.parent in furniture:
-            furniture.add(element)
-    return [p for p in prose if p.element not in furniture]
+        if element.parent in boilerplate:
+            boilerplate.add(element)
+    return [p for p in prose if p.element not in boilerplate]
 
 
 def _main_elements(prose: list[Paragraph]) -> set[Element]:
@@ -123,13 +123,13 @@ def _is_invisible(element: Element) -> bool:
     return is_hidden and element.tag not in ("html", "body")  # those a script will reveal
 
 
-def _is_furniture(element: Element) -> bool:
-    if element.tag in FURNITURE_TAGS:
+def _is_boilerplate(element: Element) -> bool:
+    if element.tag in BOILERPLATE_TAGS:
         return True
     if element.tag == "header":
         return not _inside(element, "article", "main", "section")
     names = " ".join(element.attributes.get(name, "") for name in ("class", "id", "role"))
-    return bool(FURNITURE_NAMES.search(names.lower()))
+    return bool(BOILERPLATE_NAMES.search(names.lower()))
 
 
 def _pages(stretches: Iterable[str], label: str) -> Iterator[str]:
