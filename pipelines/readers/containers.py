@@ -10,14 +10,14 @@ import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, Any
 
 from pipelines.readers import limits
-from pipelines.readers.listing import is_hidden
+from pipelines.readers.listing import SourceFile, is_hidden
 from pipelines.readers.pieces import HIDDEN, NOT_TEXT, SetAside
 from w2v_core.errors import UserError
 
@@ -119,6 +119,13 @@ def unpack(document: Document) -> Iterator[Document | SetAside]:
             yield from unpack(inner) if isinstance(inner, Document) else [inner]
     except BROKEN as error:
         raise _broken(document.label, error) from error
+
+
+def documents(file: SourceFile) -> Generator[Document, None, None]:
+    """The plain documents of a file, without what `unpack` sets aside."""
+    with file.open() as stream:
+        found = unpack(Document(file.url, file.name, stream))
+        yield from (document for document in found if isinstance(document, Document))
 
 
 def _contents(outer: Document) -> Iterator[Document | SetAside]:

@@ -8,6 +8,7 @@ from w2v_core.errors import UserError
 MB = 2**20
 
 UNIT_BYTES = 4 * MB  # about a second of work: enough to hide a task's overhead
+UNITS_GROW_PAST = 16 * 1024 * MB  # of text; `units.unit_bytes` has the rule
 BLOCK_BYTES = MB // 4  # read and decoded at a time; the first block decides format and encoding
 PIECE_CHARS = MB  # at most 4 MB of UTF-8
 
@@ -16,11 +17,11 @@ MAX_JSON_DEPTH = 200
 MAX_MARKUP_DEPTH = 10_000  # old pages leave a tag open on every line
 MAX_CONTAINER_DEPTH = 6  # a .gz in a .tar.gz in a .zip is 4
 MAX_RATIO = 500  # prose shrinks 3 to 5 times, and logs up to 100
-RATIO_FREE_BYTES = 64 * MB
+RATIO_FREE_BYTES = 64 * MB  # so much may be unpacked whatever the ratio
 
 MAX_DAMAGED_SHARE = 0.05
 ALWAYS_TOLERATED = 3  # so that one bad line does not fail a file of ten
-EARLY_VERDICT = 10_000  # damaged records after which the rest of a file is not waited for
+CHECK_DAMAGE_EVERY = 10_000  # damaged records, so that a hopeless file fails before its end
 
 
 def too_large(place: str, remedy: str) -> UserError:
@@ -48,7 +49,7 @@ def within_damage_limit(label: str, pieces: Iterable[Piece]) -> Iterator[Piece]:
     for piece in pieces:
         if isinstance(piece, SetAside) and piece.reason == DAMAGED:
             damaged, first = damaged + 1, first or piece
-            if damaged % EARLY_VERDICT == 0:
+            if damaged % CHECK_DAMAGE_EVERY == 0:
                 check()
         elif isinstance(piece, Texts):
             intact += len(set(piece.numbers))  # the paragraphs of a record share its number

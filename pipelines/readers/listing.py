@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from glob import has_magic
@@ -16,6 +16,7 @@ from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.spec import AbstractBufferedFile
 
+from pipelines.readers.overlap import overlapped
 from pipelines.readers.pieces import HIDDEN, NOT_TEXT
 from pipelines.readers.versions import Info, local_signs, remote_signs, trusted
 from w2v_core.errors import UserError, http_refusal, is_storage_failure, require_whole
@@ -24,7 +25,8 @@ from w2v_core.system.urls import file_name, is_signed, masked, public
 RUN_MARKER = "w2v.json"  # what makes a folder the output of a run
 
 READ_AHEAD = 2 * 2**20  # S3's default of 50 MB would be fetched again for each range
-CACHES = re.compile(r"^(?:\w*cache::)+")  # they would serve old text under a new version
+# fsspec's caches are dropped from a URL, since they would serve old text under a new version.
+CACHES = re.compile(r"^(?:\w*cache::)+")
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,11 @@ class SourceFile:
     skip: str = ""  # why a file that was met in a folder is not read
     given: str = field(default="", repr=False)  # the input that it was found by, with any secret
     path: str = field(default="", repr=False)  # on that input's file system
-    seal: tuple[str, str] | None = None  # its surest sign of change, which all machines see alike
+    # The name and value of its surest sign of change, such as its ETag, for workers to check.
+    seal: tuple[str, str] | None = None
     reading: tuple[tuple[str, Any], ...] = ()  # settings of its own, such as its encoding
-    held: tuple[range | None, ...] = ()  # if it is busy, the spans of the version that stands in
+    # Set if the file is still being written: the spans of its last version, which is used instead.
+    held: tuple[range | None, ...] = ()
 
     @property
     def name(self) -> str:
@@ -54,10 +58,10 @@ class SourceFile:
         return self.version.rpartition(" ")[2]
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def open(self, read_ahead: int = READ_AHEAD) -> Iterator[IO[bytes]]:
         """Opens the file, and fails if it is not, from first byte to last, the one listed."""
         try:
-            with self._checked(_locate(self.given)[0]) as stream:
+            with self._checked(_locate(self.given)[0], read_ahead) as stream:
                 yield stream
         except PermissionError:
             raise UserError(f"Cannot read {self.url}: permission denied.") from None
@@ -73,12 +77,12 @@ class SourceFile:
             raise OSError(masked(f"Cannot read {self.url}: {reason}", [self.given])) from None
 
     @contextmanager
-    def _checked(self, fs: AbstractFileSystem) -> Iterator[IO[bytes]]:
+    def _checked(self, fs: AbstractFileSystem, read_ahead: int) -> Iterator[IO[bytes]]:
         if self.held:  # what has been appended since is left out
-            yield AbstractBufferedFile(fs, self.path, block_size=READ_AHEAD, size=self.size)
+            yield AbstractBufferedFile(fs, self.path, block_size=read_ahead, size=self.size)
             return
         try:
-            with fs.open(self.path, "rb", block_size=READ_AHEAD) as stream:
+            with fs.open(self.path, "rb", block_size=read_ahead) as stream:
                 yield stream
         finally:  # a change also explains whatever else went wrong while reading
             if not self._is_unchanged(fs):
@@ -119,6 +123,11 @@ def list_files(inputs: Sequence[str], exclude: str) -> list[SourceFile]:
     return [file for file in files.values() if not (file.skip and file.url in named)]
 
 
+def file_systems(files: Iterable[SourceFile]) -> list[AbstractFileSystem]:
+    """Those that the files are opened with."""
+    return [_locate(given)[0] for given in {file.given for file in files}]
+
+
 def _expand(given: str) -> Iterator[tuple[Hashable, SourceFile]]:
     """Yields files, each with a key that is the same however the file was reached."""
     try:
@@ -138,25 +147,30 @@ def _expand(given: str) -> Iterator[tuple[Hashable, SourceFile]]:
         raise UserError(f"{given} is a pipe, a device or a broken link. Give a regular file.")
 
     runs = tuple(p.removesuffix(RUN_MARKER) for p in found if p.endswith("/" + RUN_MARKER))
-    if is_pattern:  # it can match a run's files and miss its marker
+    if is_pattern:  # it can match the files of an output folder, and not the marker beside them
         fixed = PurePosixPath(re.split(r"[*?\[]", path)[0] + "x").parents
         folders = {folder for name in matches for folder in PurePosixPath(name).parents}
-        runs += tuple(f"{f}/" for f in folders - {*fixed} if fs.exists(f"{f}/{RUN_MARKER}"))
-    for name, info in sorted(found.items()):
-        if name != path and name.startswith(runs):
-            continue
+        marked = overlapped(lambda f: fs.exists(f"{f}/{RUN_MARKER}"), folders - {*fixed}, [fs])
+        runs += tuple(f"{folder}/" for folder, is_run in marked.items() if is_run)
+
+    def describe(name: str) -> tuple[Hashable, SourceFile] | None:
+        info, url = found[name], _url(given, fs, path, name)
         skip = "" if info["type"] == "file" else NOT_TEXT
         named_part = posixpath.commonprefix([name + "/", path + "/"]).rfind("/")
         if is_hidden(name[named_part:]):
             skip = HIDDEN
-        url = _url(given, fs, path, name)
-        if skip:
-            yield url, SourceFile(url, 0, "", 0, skip, given, name)  # its changes change nothing
-        elif url.startswith("/"):
-            with suppress(FileNotFoundError):  # removed in this very moment
-                yield _local_file(url, given, name)
-        else:
-            yield _remote_file(url, given, name, fs.info(name) if info["size"] is None else info)
+        if skip:  # with no size or version, since a change to it changes nothing that is read
+            return url, SourceFile(url, 0, "", 0, skip, given, name)
+        if not url.startswith("/"):
+            return _remote_file(url, given, name, fs.info(name) if info["size"] is None else info)
+        with suppress(FileNotFoundError):  # removed in this very moment
+            return _local_file(url, given, name)
+        return None
+
+    names = [name for name in sorted(found) if name == path or not name.startswith(runs)]
+    # An object store's listing has each file's size and version. An HTTP index has only names.
+    described = overlapped(describe, [name for name in names if found[name]["size"] is None], [fs])
+    yield from filter(None, (described.get(name) or describe(name) for name in names))
 
 
 def _unlisted(given: str, error: Exception) -> UserError:
@@ -176,7 +190,8 @@ def _local_file(url: str, given: str, path: str) -> tuple[Hashable, SourceFile]:
 
 
 def _remote_file(url: str, given: str, path: str, info: Info) -> tuple[Hashable, SourceFile]:
-    # An archive may give its members any time, and a token may be all that tells two files apart.
+    # A time proves nothing in an archive, which may give its members any, nor behind a signed URL,
+    # where the token that we leave out may be all that tells two files apart.
     signs = trusted(remote_signs(info), with_times=not ("::" in url or is_signed(url)))
     version, seal = " ".join(signs.values()), next(iter(signs.items()), None)
     file = SourceFile(url, info["size"] or 0, version, 0, "", given, path, seal)
@@ -227,7 +242,7 @@ def _locate(url: str) -> tuple[AbstractFileSystem, str]:
 
 
 def _connect(url: str) -> tuple[AbstractFileSystem, str]:
-    """Anew, since a server closes a connection that is idle between two updates."""
+    """Like `_locate`, but reconnects: a server closes a connection that idles between updates."""
     fs, path = _locate(url)
     if fs.cachable and not fs.async_impl and not isinstance(fs, LocalFileSystem):
         fs.clear_instance_cache()

@@ -6,12 +6,12 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 
-from pipelines.readers.containers import Document
+from pipelines.readers.containers import Document, documents
 from pipelines.readers.fields import HAN
 from pipelines.readers.listing import SourceFile
 from pipelines.readers.pieces import Texts
 from pipelines.readers.reading import read_unit
-from pipelines.readers.units import Part, Unit, documents
+from pipelines.readers.units import Part, Unit
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.text.decoding import contradicts

@@ -9,7 +9,14 @@ from pipelines.readers.fields import has_id_columns
 from pipelines.readers.limits import within_damage_limit
 from pipelines.readers.own_output import own_output
 from pipelines.readers.pieces import NOT_TEXT, OWN_OUTPUT, Note, Piece, SetAside
-from pipelines.readers.sniffing import BY_SUFFIX, PARQUET_START, TABLES, Format, open_text
+from pipelines.readers.sniffing import (
+    BY_SUFFIX,
+    PARQUET_START,
+    TABLES,
+    Format,
+    can_split,
+    open_text,
+)
 from pipelines.readers.units import Part, Unit
 from w2v_core.config import Settings
 from w2v_core.store.drafts import DRAFT_SUFFIX
@@ -41,6 +48,11 @@ def _read(document: Document, part: Part, settings: Settings) -> Iterator[Piece]
             yield SetAside(document.label, OWN_OUTPUT, what)
         return
     kind, text = open_text(document, settings)
+    if part.span and kind is not Format.PARQUET and not can_split(kind, text):
+        # An earlier run planned these ranges, and took the file for another format or encoding.
+        if part.span.start:
+            return
+        part = Part(part.file)  # so the first range reads it all
     if kind is None:
         yield SetAside(document.label, NOT_TEXT, "")
         if document.suffix in (".txt", *BY_SUFFIX):  # no name, so that a folder makes one note

@@ -3,9 +3,12 @@
 import re
 from enum import Enum
 
+import xxhash
+
 from pipelines.readers import limits
 from pipelines.readers.containers import Document
 from pipelines.readers.fields import has_id_columns, named_fields
+from pipelines.readers.ranges import can_cut
 from pipelines.readers.text import Text, encoding_of
 from w2v_core.config import Settings
 
@@ -25,6 +28,7 @@ class Format(Enum):
 
 
 TABLES = {Format.JSON_LINES, Format.JSON, Format.CSV, Format.PARQUET}
+LINE_FORMATS = {Format.PLAIN, Format.JSON_LINES, Format.DOC_DUMP}
 BY_SUFFIX = {
     f".{suffix}": kind
     for kind, suffixes in {
@@ -62,6 +66,17 @@ def open_text(document: Document, settings: Settings) -> tuple[Format | None, Te
     if not text.head.strip() and len(document.head) < limits.BLOCK_BYTES:
         return Format.PLAIN, text  # an empty file, whatever its name
     return _sniff(text, by_suffix, settings), text
+
+
+def can_split(kind: Format | None, text: Text) -> bool:
+    """Whether a reader can start at any line of what `open_text` found."""
+    return kind in LINE_FORMATS and can_cut(text.encoding)
+
+
+def sniffing_key(settings: Settings) -> str:
+    """A short hash of the settings that a file's format and encoding are found or checked with."""
+    used = (settings.encoding, settings.pretokenized, settings.lists, named_fields(settings))
+    return xxhash.xxh32_hexdigest(ascii(used).encode())
 
 
 def _sniff(text: Text, by_suffix: Format | None, settings: Settings) -> Format:

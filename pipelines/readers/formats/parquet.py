@@ -18,12 +18,13 @@ from w2v_core.errors import UserError
 MAX_BATCH_ROWS = 65_536
 
 
-def row_group_spans(document: Document) -> list[range]:
+def row_group_spans(document: Document, unit_bytes: int) -> list[range]:
+    """Runs of row groups that each hold about `unit_bytes`."""
     with _opened(document) as file:
         spans, start, size = [], 0, 0
         for index in range(file.num_row_groups):
             size += file.metadata.row_group(index).total_byte_size
-            if size >= limits.UNIT_BYTES or index + 1 == file.num_row_groups:
+            if size >= unit_bytes or index + 1 == file.num_row_groups:
                 spans.append(range(start, index + 1))
                 start, size = index + 1, 0
         return spans
