@@ -19,7 +19,7 @@ from w2v_core.errors import UserError
 
 pq.write_table(pa.Table.from_pylist(RECORDS), PARQUET := io.BytesIO())
 LOG = "user,item,time\n" + "".join(f'u,i{n},"{time}"\n' for n, time in enumerate(SPELLINGS))
-BASKETS = [[f"a{n}", f"b{n}", f"c{n}"] for n in range(5)]
+BASKETS = [[f"a{n}", f"b{n}", f"c{n}"] for n in range(20)]
 # Each file's bytes, and the records in it.
 SAMPLES = {
     "a.txt": (TEXT.encode(), PROSE),
