@@ -6,6 +6,7 @@ import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from glob import has_magic
 from pathlib import PurePosixPath
 from typing import IO, Any
@@ -44,7 +45,7 @@ class SourceFile:
     # Set if the file is still being written: the spans of its last version, which is used instead.
     held: tuple[range | None, ...] = ()
 
-    @property
+    @cached_property
     def name(self) -> str:
         return file_name(self.url)
 

@@ -39,6 +39,7 @@ SAMPLES = {
     "events.csv": (LOG.encode(), [f"u i{n} {MOMENT * 1e9:.0f}" for n in range(len(SPELLINGS))]),
 }
 INSERTS = [b"", b'"', b"\n", b",", b"<", b"&", b"{", b"[", b"\\", b"\0", b"\xff", b"\\ud800", b"99"]
+INSERTS += [b'\n"']  # opens a quote that nothing closes
 ROUNDS = 15
 
 CHECKSUMMED = {"a.GZ", "a.bz2", "a.xz", "a.zip", "a.tgz", "a.csv.gz"}
@@ -47,8 +48,12 @@ BINARY = CHECKSUMMED | {"a.zst", "a.tar", "a.parquet"}
 WHOLE_DOCUMENTS = {"a.xml", "chat.jsonl", "array.jsonl"} | {
     name for name in TABLES if name.endswith(".json") and name != "lines.json"
 }
-# With a broken row in five, and no suffix to vouch for it, this table is read as plain text.
-OTHER_FORMAT = {("excel.txt", b"\n")}
+FAR_REACHING = {
+    # With a broken row in five, and no suffix to vouch for it, the table is read as plain text.
+    ("excel.txt", b"\n"),
+    ("excel.txt", b'\n"'),
+    ("newlines.csv", b'\n"'),  # it breaks so many rows that the table is read as one column
+}
 
 
 def records(folder, name, data):
@@ -93,7 +98,7 @@ def test_harm_inside_one_record_loses_no_other(tmp_path, name):
         found = records(tmp_path, name, data[:at] + insert + data[at:])
         if found is None:
             refused.append(insert)
-        elif (name, insert) not in OTHER_FORMAT:
+        elif (name, insert) not in FAR_REACHING:
             assert [record for record in found if record in others] == others, insert
     assert len(refused) <= (4 if name in WHOLE_DOCUMENTS else 1), refused
 

@@ -68,6 +68,8 @@ def test_other_languages_are_not_taken_for_chinese_or_western(tmp_path, text, en
         ("Все счастливые семьи похожи друг на друга.", "koi8-r"),
         ("Die Schüler müssen früh aufstehen, können aber später zurückkehren.\n" * 30, "cp850"),
         ("It’s 20 °C – the café is naïve about it. " + PROSE[4] * 9, "cp1252"),
+        ("Let x\xa0=\xa01 and y\xa0=\xa02.", "cp1252"),
+        ("陶瓷酒瓶收藏，陶艺酒瓶", "gbk"),
     ],
     ids=lambda value: value[:9],
 )

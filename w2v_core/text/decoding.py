@@ -22,8 +22,9 @@ LEGACY = MULTIBYTE + SINGLE_BYTE  # these have no signature, and are known from 
 CHINESE = ("gb18030", "big5hkscs")
 USUAL = (*CHINESE, "cp1252")  # the legacy encodings of Chinese and English
 
-# Evidence is the number of bytes that are not ASCII, since only those tell encodings apart.
-TOO_LITTLE_EVIDENCE, ENOUGH_EVIDENCE = 2, 128
+# The evidence is the bytes that are not ASCII, since only those tell encodings apart.
+ENOUGH_EVIDENCE = 128
+FEWEST_DISTINCT = 3  # bytes of evidence: a no-break space proves nothing, however often it recurs
 SPARSE = 0.02  # evidence as a share of all bytes: English with the odd dash or accent has less
 POOR, WEAK, FAIR, CONFIDENT = 0.06, 0.12, 0.25, 0.5  # on chardet's scale of confidence
 
@@ -75,25 +76,35 @@ def plausible_encodings(sample: bytes) -> list[str]:
             or len(printable) < 0.75 * len(sample)
         ):
             return []
-    if whole.encoding in UNICODE:
-        return [whole.encoding]
+    return [whole.encoding] if whole.encoding in UNICODE else _legacy_encodings(sample, whole)
 
+
+def _legacy_encodings(sample: bytes, whole: Guess) -> list[str]:
+    """One or two codecs for text that is not Unicode, given chardet's guess for all of it."""
     # Between spaces, so that chardet takes no word for a file's signature, nor for a cut-off end.
-    words, evidence = b" ".join([b"", *NON_ASCII_WORD.findall(sample), b""]), _evidence(sample)
+    words = b" ".join([b"", *NON_ASCII_WORD.findall(sample), b""])
+    evidence = _evidence(sample)
+    is_varied = len(set(evidence)) >= FEWEST_DISTINCT
     best = _ask_without_strays(words, LEGACY)
-    if best.confidence > FAIR and evidence > TOO_LITTLE_EVIDENCE:
+    if best.confidence > FAIR and is_varied:
         return [best.encoding]
-    # A few accented letters pass for almost any code page, so a weak guess needs support.
+
+    # A few accented letters pass for almost any code page, and a few Chinese characters for
+    # Japanese or Korean. So a doubtful guess is weighed against the best of the usual encodings.
     usual = _ask_without_strays(words, USUAL)
     if usual.confidence < POOR:
         usual = max(usual, _ask_chardet(sample.translate(None, CONTROLS), USUAL))
-    is_english = evidence < SPARSE * len(sample) and best.confidence < WEAK
-    if is_english or evidence <= TOO_LITTLE_EVIDENCE:
+    seems_usual = whole.encoding == usual.encoding or len(evidence) < SPARSE * len(sample)
+    if (
+        not is_varied
+        or (seems_usual and best.confidence < WEAK)
+        or (usual.encoding in CHINESE and best.confidence < 2 * usual.confidence)
+        or _read_alike(words, best.encoding, usual.encoding)
+    ):
         return [usual.encoding]
     rivals = [usual.encoding, best.encoding]
-    if whole.encoding in rivals and (evidence >= ENOUGH_EVIDENCE or whole.encoding in CHINESE):
-        return [whole.encoding]
-    return rivals[:1] if _read_alike(words, *rivals) else rivals
+    is_settled = whole.encoding in rivals and len(evidence) >= ENOUGH_EVIDENCE
+    return [whole.encoding] if is_settled else rivals
 
 
 def _ask_without_strays(words: bytes, legacy: tuple[str, ...]) -> Guess:
@@ -105,7 +116,7 @@ def _ask_without_strays(words: bytes, legacy: tuple[str, ...]) -> Guess:
         intact = words.decode(codec, "ignore").encode(codec, "ignore")
         # A few words of GBK are often half valid as UTF-8, so they must lose less to count as that.
         intact_per_stray = 5 if guesses[0].encoding in MULTIBYTE else 2
-        if 0 < intact_per_stray * (len(words) - len(intact)) <= _evidence(intact):
+        if 0 < intact_per_stray * (len(words) - len(intact)) <= len(_evidence(intact)):
             guess = _ask_chardet(intact, legacy)
             guesses += [guess] if guess.encoding == codec else []
     return max(guesses)
@@ -117,8 +128,8 @@ def _ask_chardet(sample: bytes, legacy: tuple[str, ...]) -> Guess:
     return Guess(guess["confidence"], codecs.lookup(name).name if name else "")
 
 
-def _evidence(sample: bytes) -> int:
-    return len(sample.translate(None, ASCII))
+def _evidence(sample: bytes) -> bytes:
+    return sample.translate(None, ASCII)
 
 
 def _read_alike(sample: bytes, *encodings: str) -> bool:
@@ -138,7 +149,8 @@ def contradicts(sample: bytes, encoding: str) -> bool:
             return True
         # Single-byte code pages are mistaken for each other, which is why people name theirs.
         are_both_gb = detected == "gb18030" and codecs.lookup(encoding).name.startswith("gb")
-        return detected in MULTIBYTE and _evidence(sample) >= ENOUGH_EVIDENCE and not are_both_gb
+        is_sure = detected in MULTIBYTE and len(_evidence(sample)) >= ENOUGH_EVIDENCE
+        return is_sure and not are_both_gb
 
     plausible = plausible_encodings(sample)
     return bool(plausible) and all(map(is_plainly, plausible))
