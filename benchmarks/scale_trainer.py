@@ -12,7 +12,6 @@ import re
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import asdict
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -68,7 +67,7 @@ def _make_folder(folder: str, shards: int) -> None:
     keys = [fingerprint(shard) for shard in range(shards)]
     about: About = {
         "settings": settings.of_stages("count"),
-        "vocabulary": asdict(store.write("vocab/words.parquet", vocabulary.to_bytes())),
+        "vocabulary": store.write("vocab/words.parquet", vocabulary.to_bytes()).to_json(),
         "sources": [key[:16] for key in keys],
         "rules": None,
     }

@@ -27,7 +27,7 @@ STAGES = {
         Stage("signatures", "Sign", 2, ["dedup"]),
         Stage("dedup", "Deduplicate", 2, ["dedup"]),
         Stage("segment", "Segment", 2, names_of("segment"), [*SEGMENTERS, "regex"]),
-        Stage("sessions", "Sessionize", 1, ["session_gap"]),
+        Stage("sessions", "Sessionize", 1, ["session_gap"], ["pytimeparse2"]),
         Stage("graph", "BuildGraph", 1, ["directed"]),
         Stage("walks", "Walk", 1, ["walks", "walk_length", "seed"]),
         Stage("count", "CountWords", 1),

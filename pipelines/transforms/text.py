@@ -1,6 +1,6 @@
 """Clean and Segment. They keep no state, so they also work on a windowed stream."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +12,7 @@ from pipelines.readers.scripts import Scripts
 from pipelines.stages.clean import TEXT, ShardBuilder
 from pipelines.stages.segment import read_rules, segment
 from pipelines.stages.table import STAGES
-from pipelines.transforms.base import Configured, chosen_upstream, upstream
+from pipelines.transforms.base import Configured, chosen_upstream
 from pipelines.transforms.batching import OfTexts
 from pipelines.transforms.metrics import count
 from w2v_core.config import FIELDS, Settings, names_of
@@ -76,22 +76,19 @@ class Segment(Configured):
     accepts = names_of("segment")
 
     def expand(self, paragraphs: beam.PCollection[str]) -> beam.PCollection[list[str]]:
-        cutting = beam.ParDo(_Segment(self.rules_for(paragraphs))).with_output_types(list[str])
+        cutting = beam.ParDo(_Segment(_rules(paragraphs, self.chosen))).with_output_types(list[str])
         return paragraphs | "Segment" >> cutting
 
-    def rules_for(self, paragraphs: beam.PCollection[Any]) -> TextRules:
-        cleaning = chosen_upstream(paragraphs, Clean)
-        return read_rules(
-            Settings.of({**(NO_CLEANING if cleaning is None else cleaning), **self.chosen})
-        )
+
+def _rules(collection: beam.PCollection[Any], cutting: Mapping[str, Any]) -> TextRules:
+    cleaning = chosen_upstream(collection, Clean)
+    return read_rules(Settings.of({**(NO_CLEANING if cleaning is None else cleaning), **cutting}))
 
 
 def rules_upstream(collection: beam.PCollection[Any]) -> TextRules | None:
     """How the text behind `collection` was cleaned and cut, if `Segment` did the cutting."""
-    if chosen_upstream(collection, Segment) is None:
-        return None
-    rules: TextRules = upstream(collection, Segment)[0].transform.rules_for(collection)
-    return rules
+    cutting = chosen_upstream(collection, Segment)
+    return None if cutting is None else _rules(collection, cutting)
 
 
 _tokenizer = lru_cache(maxsize=4)(Tokenizer)  # slow to build, and a runner makes many DoFns

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pipelines.readers import plan_units
 from pipelines.runners.choose import open_job
+from pipelines.stages.stored.held import known_units
 from pipelines.stages.stored.prepare import prepare as run_stages
 from pipelines.workflows.claiming import claimed
 from pipelines.workflows.repair import rebuilding_damage
@@ -24,7 +25,8 @@ def prepare(request: Request) -> None:
 
         def work() -> None:
             request.remember()
-            run_stages(replace(job, settings=settings), plan_units(request.files, settings))
+            units = plan_units(request.files, settings, known_units(job.store))
+            run_stages(replace(job, settings=settings), units)
 
         rebuilding_damage(store, settings, work)
         announce(diagnose_losses(store))

@@ -38,7 +38,8 @@ def make_release(request: Request, benchmarks: Sequence[Benchmark], full: bool) 
     _retire_run(store)
 
     def prepare_changes(job: Job) -> None:
-        prepare(job, regrouped(plan_units(request.files, settings), last_units(store)))
+        last = last_units(store)
+        prepare(job, regrouped(plan_units(request.files, settings, last), last))
 
     with ready_to_train(request, prepare_changes, benchmarks=benchmarks) as (plan, train):
         pointer, key = Pointer.load(store), _release_key(plan)

@@ -14,7 +14,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from pipelines.readers import SourceFile
+from pipelines.readers.listing import file_systems
 from pipelines.readers.misfits import misfits
+from pipelines.readers.overlap import overlapped
 from w2v_core.config import Settings, as_flags, names_of
 from w2v_core.errors import DamagedError
 from w2v_core.store.files import Store
@@ -50,14 +52,24 @@ class RememberedSettings:
         """The files, each with the settings that it is to be read with."""
         known, chosen = self._known_files(), _only(PER_FILE, self._chosen)
         of_input = {given: self._of_input(public(given)) for given in {f.given for f in files}}
+
+        def remembered(file: SourceFile) -> Values:
+            _, values = known.get(file.url, (None, of_input[file.given]))
+            return {k: v for k, v in values.items() if v and k not in chosen}
+
+        def is_new(file: SourceFile) -> bool:
+            return not (file.skip or file.held) and known.get(file.url, [None])[0] != file.size
+
+        def misfits_of(file: SourceFile) -> list[str]:
+            return misfits(file, Settings(**_set(remembered(file) | chosen)))
+
+        to_open = [file for file in files if remembered(file) and is_new(file)]
+        found = overlapped(misfits_of, to_open, file_systems(to_open))
         applied, unfit, uses = [], [], Counter[str]()
         for file in files:
-            size, values = known.get(file.url, (None, of_input[file.given]))
-            values = {k: v for k, v in values.items() if v and k not in chosen}
-            if values and size != file.size and not (file.skip or file.held):
-                trying = Settings(**_set(values | chosen))
-                if wrong := {k: values.pop(k) for k in misfits(file, trying) if k in values}:
-                    unfit.append(f"{file.url} is read without {as_flags(wrong)}")
+            values = remembered(file)
+            if wrong := {k: values.pop(k) for k in found.get(file, ()) if k in values}:
+                unfit.append(f"{file.url} is read without {as_flags(wrong)}")
             uses[as_flags(values)] += 1
             applied.append(replace(file, reading=tuple(sorted(_set(values | chosen).items()))))
         for flags in filter(None, uses):

@@ -4,6 +4,7 @@ from functools import partial
 from tempfile import TemporaryDirectory
 
 from pipelines.readers import plan_units
+from pipelines.stages.stored.held import known_units
 from pipelines.stages.stored.job import Job
 from pipelines.stages.stored.prepare import prepare
 from pipelines.workflows.claiming import claimed
@@ -28,7 +29,7 @@ def _whole(request: Request, evaluation: Evaluation) -> Result:
     request = request.with_stored_data()
 
     def prepare_files(job: Job) -> None:
-        prepare(job, plan_units(request.files, request.settings))
+        prepare(job, plan_units(request.files, request.settings, known_units(request.store)))
 
     prepare_and_train(request, prepare_files)
     return evaluation.result(request.store, request.settings)

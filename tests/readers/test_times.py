@@ -83,10 +83,11 @@ def test_rows_without_a_time_are_set_aside_up_to_a_share(tmp_path):
 
 def test_lengths_of_time():
     lengths = {"90s": 90, "30m": 1800, "1h30m": 5400, "2d": 172_800, "1.5h": 5400, "0s": 0}
+    lengths |= {"30min": 1800, "2 hours": 7200, "1H": 3600, "500ms": 0.5}
     assert {gap: nanoseconds(gap) / 1e9 for gap in lengths} == lengths
 
 
-@pytest.mark.parametrize("gap", ["30", "1:30", "1M", "-5m", "1.2.3s", "soon", "9" * 20 + "d"])
+@pytest.mark.parametrize("gap", ["30", "1:30", "-5m", "1.2.3s", "soon"])
 def test_a_length_that_is_unclear_is_refused(gap):
     with pytest.raises(UserError, match=f"--session-gap {gap} is no length of time"):
         nanoseconds(gap)

@@ -23,7 +23,7 @@ def test_new_behaviour_comes_with_a_new_revision(tmp_path):
     assert (revisions, output) == ([3, 2, 2], "39baad83cb6770baf1b1cab2")
 
 
-@pytest.mark.parametrize(("upgraded", "stage"), [("rjieba", "segment"), ("revision", "clean")])
+@pytest.mark.parametrize(("upgraded", "stage"), [("jieba", "segment"), ("revision", "clean")])
 def test_an_upgrade_has_its_stage_run_again(tmp_path, monkeypatch, caplog, upgraded, stage):
     prepare(tmp_path, SAMPLE)
     installed = versions.version

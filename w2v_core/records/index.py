@@ -9,7 +9,7 @@ is passed over, and the same table is made from the manifest.
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from multiprocessing.context import get_spawning_popen
 from multiprocessing.heap import BufferWrapper
@@ -76,7 +76,7 @@ def write_index(store: Store, manifest: Manifest) -> None:
     header = {
         "manifest": _manifest_version(store, manifest.stage),
         "about": index.about,
-        "table": asdict(store.write(table_name, to_bytes(index.table))),
+        "table": store.write(table_name, to_bytes(index.table)).to_json(),
     }
     store.write_json(header_name, header)
 

@@ -19,9 +19,16 @@ class RecordSource:
 
     @cached_property
     def sampler(self) -> Sampler:
+        """Draws the records that are not stored."""
         return Sampler(self.corpus.counts, self.settings)
 
     def open(self, epoch: int, shard: int) -> Draw | StoredDraw:
+        """One shard's records for one epoch.
+
+        Args:
+            epoch: From 0.
+            shard: Its place in the corpus.
+        """
         stored = self.stored.open(epoch, shard) if self.stored else None
         draw = stored or Draw(self.sampler, self.corpus.load_shard(shard), epoch, shard)
         if draw.batch_count != self.batch_counts[shard]:

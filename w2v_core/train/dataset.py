@@ -81,6 +81,7 @@ class RecordDataset(RecordSource, IterableDataset[Batch]):
 
     @property
     def epoch(self) -> int:
+        """What `set_epoch` last chose."""
         return int(self._epoch)
 
     def set_epoch(self, epoch: int) -> None:
@@ -98,7 +99,12 @@ class RecordDataset(RecordSource, IterableDataset[Batch]):
         self._resumed = None
 
     def resume(self, schedule: Schedule, rank: int) -> None:
-        """Until the next `set_epoch`, a pass yields what `rank` now has left of `schedule`."""
+        """Until the next `set_epoch`, a pass yields what `rank` now has left of `schedule`.
+
+        Args:
+            schedule: Where every rank stands, as a checkpoint has it.
+            rank: This process's.
+        """
         self.set_epoch(schedule.epoch)
         self._resumed = schedule.cursors[rank].copy(), schedule.steps
 
@@ -110,10 +116,16 @@ class RecordDataset(RecordSource, IterableDataset[Batch]):
         return self._batches(start.copy(), steps)
 
     def order(self, epoch: int) -> EpochOrder:
+        """The batches of all ranks.
+
+        Args:
+            epoch: From 0.
+        """
         return EpochOrder(self.settings.seed, epoch, self._batches_taken(epoch))
 
     @cached_property
     def epoch_batches(self) -> list[int]:
+        """How many batches each epoch has, on all ranks together."""
         return [int(self._batches_taken(epoch).sum()) for epoch in range(self.settings.epochs)]
 
     @cached_property
@@ -123,10 +135,12 @@ class RecordDataset(RecordSource, IterableDataset[Batch]):
 
     @property
     def total_tokens(self) -> float:
+        """Corpus tokens in all epochs."""
         return sum(self.epoch_batches) * self.batch_tokens
 
     @property
     def epoch_tokens(self) -> float:
+        """Corpus tokens in an epoch, on average."""
         return self.total_tokens / self.settings.epochs
 
     def _batches_taken(self, epoch: int) -> np.ndarray:
@@ -172,6 +186,11 @@ class RecordDataset(RecordSource, IterableDataset[Batch]):
 
 
 def as_tensors(records: Records) -> Batch:
+    """A batch as the dataset yields it.
+
+    Args:
+        records: Its columns, as arrays.
+    """
     return {name: torch.tensor(column, device="cpu") for name, column in records._asdict().items()}
 
 

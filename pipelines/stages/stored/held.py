@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from pipelines.readers import Note, SourceFile, Unit, read_unit
+from pipelines.readers import Note, Unit, read_unit
 from pipelines.readers.pieces import Piece
 from pipelines.readers.units import Part
 from w2v_core.config import Settings
@@ -42,18 +42,23 @@ class StoredRows:
 
 
 def remember_units(store: Store, units: Sequence[Unit]) -> None:
-    store.write(UNITS, sealed({"units": [unit.identity() for unit in units]}, indent=None))
+    store.write(UNITS, sealed({"units": [unit.to_json() for unit in units]}, indent=None))
 
 
 def last_units(store: Store) -> list[Unit]:
-    def part(url: str, size: int, version: str, span: list[int] | None) -> Part:
-        return Part(SourceFile(url, size, version, modified=0), range(*span) if span else None)
-
     try:
-        identities = (store.read_json(UNITS) or {"units": []})["units"]
+        stored = (store.read_json(UNITS) or {"units": []})["units"]
     except DamagedError as error:
         raise UserError(f"{error} Delete it, and update while no input is being written.") from None
-    return [Unit(tuple(part(*fields) for fields in identity)) for identity in identities]
+    return [Unit.from_json(parts) for parts in stored]
+
+
+def known_units(store: Store) -> list[Unit]:
+    """For `plan_units`, which can do without them if they are damaged."""
+    try:
+        return last_units(store)
+    except UserError:
+        return []
 
 
 def write_ends(writer: manifest.PartWriter, unit: Unit, ends: Sequence[Mapping[str, int]]) -> None:
