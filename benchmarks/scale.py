@@ -27,7 +27,7 @@ from apache_beam.portability.api import beam_runner_api_pb2 as model
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.runners.runner import PipelineResult, PipelineRunner, PipelineState
 
-from pipelines.readers import list_files
+from pipelines.readers import limits, list_files, plan_units
 from pipelines.readers.units import Part, Unit
 from pipelines.runners.cluster import ClusterRunner, cancel_through_beam
 from pipelines.stages.stored.job import Job
@@ -38,6 +38,7 @@ from w2v_core.store.files import Store
 from w2v_core.store.run_folder import remember
 
 DRIVER, WORKER = "driver", "worker"  # as access keys, which tell their requests apart
+STEPS = ("first run", "idle run", "planning")
 _SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -93,6 +94,17 @@ def drive(corpus: str, output: str) -> dict[str, float]:
     }
 
 
+def plan(corpus: str) -> dict[str, float]:
+    """Planning, if every file were large: the first time, and with the units of last time."""
+    limits.UNIT_BYTES = 1
+    files, units, figures = list_files([corpus], os.devnull), list[Unit](), {}
+    for name in ("first CPU, s", "again CPU, s"):
+        start = time.process_time()
+        units = plan_units(files, Settings.of({}), units)
+        figures[name] = time.process_time() - start
+    return figures
+
+
 @contextmanager
 def counting_s3() -> Iterator[Counter[str]]:
     """An S3 server on loopback, with the bucket `scale`. It counts requests by their sender."""
@@ -123,7 +135,7 @@ def counting_s3() -> Iterator[Counter[str]]:
 
 
 def measure(units: int, requests: Counter[str] | None = None) -> Iterator[dict[str, float]]:
-    """A first run, and one with nothing to do. With `requests`, the run folder is on S3."""
+    """A first run, one with nothing to do, and planning. With `requests`, the folder is on S3."""
     with tempfile.TemporaryDirectory() as folder:
         write_units(Path(folder, "corpus"), units)
         output = f"{folder}/run" if requests is None else f"s3://scale/{units}"
@@ -134,6 +146,8 @@ def measure(units: int, requests: Counter[str] | None = None) -> Iterator[dict[s
             for sender in () if requests is None else (DRIVER, WORKER):
                 figures[f"{sender} requests"] = (Counter(requests) - before)[sender]
             yield figures
+        with ProcessPoolExecutor(1, _SPAWN) as planner:
+            yield planner.submit(plan, f"{folder}/corpus").result()
 
 
 def main() -> None:
@@ -143,11 +157,11 @@ def main() -> None:
     args = parser.parse_args()
     with counting_s3() if args.s3 else nullcontext() as requests:
         for units in args.units:
-            for run, figures in zip(("first", "idle"), measure(units, requests), strict=True):
+            for run, figures in zip(STEPS, measure(units, requests), strict=True):
                 shown = "; ".join(
                     f"{name} {value:,.1f}".removesuffix(".0") for name, value in figures.items()
                 )
-                print(f"{units:,} units, {run} run: {shown}", flush=True)
+                print(f"{units:,} units, {run}: {shown}", flush=True)
 
 
 if __name__ == "__main__":

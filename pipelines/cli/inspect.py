@@ -76,7 +76,10 @@ def _dropped(store: Store) -> Iterator[tuple[str, ...]]:
 def _committed(store: Store, stage: str) -> Manifest:
     manifest = Manifest.load(store, stage)
     if manifest is None:
-        raise UserError(f"{store.url} has not finished its {stage} stage. Run `w2v prepare` first.")
+        raise UserError(
+            f"{store.url} has no {stage} stage. Run `w2v prepare` first; a pipeline of your own "
+            "keeps no dropped text."
+        )
     return manifest
 
 

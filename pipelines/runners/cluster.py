@@ -54,7 +54,7 @@ class ClusterRunner:
         return int(max(self.options.view_as(FlinkRunnerOptions).parallelism, 0) or UNKNOWN_SLOTS)
 
     def build(self, run: Run, flows: Sequence[Flow], tasks: Sequence[Sequence[Any]]) -> Outcome:
-        """A worker lists the `tasks` again, which keeps them out of the job's graph."""
+        """`tasks` go unused: a worker plans every stage, and after a restart skips what is done."""
         job, start, stages = None, time.perf_counter(), ", ".join(flow.name for flow in flows)
         try:
             with stop_postponed():  # or a job might start that we know nothing of

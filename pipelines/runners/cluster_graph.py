@@ -1,8 +1,9 @@
 """Many stages as one Beam job: Clean → Sign → Deduplicate → Segment → CountWords → …
 
-A worker plans each stage once the one before it has ended, so the graph lists no shards. Workers
-never commit, which takes the folder's lock. Each stage leaves one receipt for all of its parts,
-from which the next one is planned, and which the driver commits after the job.
+A worker plans each stage once the one before it has ended, so the graph lists the input's
+work units and no shard of any stage. Workers never commit, which takes the folder's lock. Each
+stage leaves one receipt for all of its parts, from which the next one is planned, and which the
+driver commits after the job.
 """
 
 from collections.abc import Iterator, Sequence

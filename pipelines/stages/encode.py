@@ -18,14 +18,14 @@ class Encoder:
 def encode(shard: TokenShard, ids: np.ndarray) -> tuple[Sentences, dict[str, int]]:
     """`ids` are those of `Encoder.ids_of`."""
     encoded = shard.sentences.renumber(ids)
-    return encoded, id_counters(encoded, len(shard.sentences.ids))
+    read = len(shard.sentences.ids)
+    rare = read - len(encoded.ids)
+    return encoded, {"tokens read": read, "dropped: rare word": rare, **id_counters(encoded)}
 
 
-def id_counters(encoded: Sentences, tokens_read: int) -> dict[str, int]:
+def id_counters(encoded: Sentences) -> dict[str, int]:
     return {
-        "tokens read": tokens_read,
         "tokens kept": len(encoded.ids),
-        "dropped: rare word": tokens_read - len(encoded.ids),
         "sentences kept": len(encoded),
         "one-word sentences": int(np.count_nonzero(np.diff(encoded.offsets) == 1)),
     }

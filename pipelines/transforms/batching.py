@@ -18,16 +18,17 @@ class Batched(beam.DoFn):
     """
 
     title: ClassVar[str]  # of the transform
-    takes: ClassVar[type | tuple[type, ...]]
+    takes: ClassVar[Any]  # as `isinstance` takes types
     remedy: ClassVar[str]  # for an element of another type
-    batch_length: ClassVar[int]  # the sum of `length` over a batch
+    batch_length: ClassVar[int]  # characters or tokens
 
     def convert(self, batch: list[Any]) -> Iterable[tuple[int, Any]]:
         """The outputs, each with the index of the element that it comes from."""
         raise NotImplementedError
 
-    def length(self, element: Any) -> int:
-        return len(element) + 1
+    @classmethod
+    def refusal(cls, element: Any) -> UserError:
+        return UserError(f"{cls.title} cannot take {element!r:.80}. {cls.remedy}")
 
     def start_bundle(self) -> None:
         self._held: dict[Any, list[tuple[Any, Any, Any]]] = defaultdict(list)  # by window
@@ -41,9 +42,9 @@ class Batched(beam.DoFn):
         pane: Any = beam.DoFn.PaneInfoParam,
     ) -> Any:
         if not isinstance(element, self.takes):  # Beam checks only the types that are declared
-            raise UserError(f"{self.title} cannot take {element!r:.80}. {self.remedy}")
+            raise self.refusal(element)
         self._held[window].append((element, timestamp, pane))
-        self._length += self.length(element)
+        self._length += len(element) + 1
         return self.finish_bundle() if self._length >= self.batch_length else None
 
     def finish_bundle(self) -> Iterator[WindowedValue]:

@@ -29,8 +29,8 @@ _TITLE = STAGES["dedup"].title
 class Deduplicate(Configured):
     """Drops repeated paragraphs, and cuts repeated passages out of the others.
 
-    Of two near copies, the one that arrives first stays. What is left on each side of a cut is a
-    paragraph of its own. Timestamps are not kept.
+    A paragraph is a line. Of two near copies, the one that arrives first stays. What is left on
+    each side of a cut is a paragraph of its own. Timestamps are not kept.
 
     Args:
         **settings: `dedup`, which is "near" by default, "exact" or "none".
@@ -42,7 +42,8 @@ class Deduplicate(Configured):
         if self.settings.dedup == "none":
             return paragraphs | "Keep all" >> beam.Map(lambda paragraph: paragraph)
         require_whole_corpus(self, paragraphs)
-        shards, starts = to_shards(paragraphs, _TextPieces(), UNIT_BYTES)
+        lines = paragraphs | "Split lines" >> beam.FlatMap(_lines)
+        shards, starts = to_shards(lines, _TextPieces(), UNIT_BYTES)
         total = beam.pvalue.AsSingleton(starts | "Count shards" >> beam.Map(len))
         bundles = shards | "By bundle" >> beam.Map(_by_bundle, total)
         pairs = (
@@ -66,6 +67,12 @@ class Deduplicate(Configured):
 class _TextPieces(OfTexts, ToPieces):
     title = _TITLE
     column, batch_length = pa.field("text", pa.string()), 1 << 16
+
+
+def _lines(text: str) -> Iterator[str]:
+    if not isinstance(text, str):
+        raise _TextPieces.refusal(text)
+    return filter(None, map(str.strip, text.split("\n")))
 
 
 def _by_bundle(shard: Shard, shards: int) -> tuple[int, Shard]:
@@ -108,4 +115,4 @@ def _kept(bundle: Bundle) -> Iterator[str]:
         verdicts, counters = decided.get(number, ({}, {}))
         count(_TITLE, counters)
         for paragraph in without_repeats(from_bytes(table)["text"], verdicts):
-            yield from filter(None, map(str.strip, paragraph.split("\n")))
+            yield from _lines(paragraph)

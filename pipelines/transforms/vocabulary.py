@@ -14,6 +14,7 @@ from pipelines.stages.table import STAGES
 from pipelines.transforms.base import Configured, require_whole_corpus
 from pipelines.transforms.batching import Batched, OfSentences
 from pipelines.transforms.metrics import count
+from pipelines.transforms.text import rules_upstream
 from w2v_core.config import Settings, names_of
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
@@ -21,6 +22,7 @@ from w2v_core.records.vocabulary import COUNTS, Vocabulary, most_frequent, requi
 from w2v_core.run.wording import errors_with_keywords
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.tables import concatenated, to_bytes
+from w2v_core.text.rules import TextRules
 from w2v_core.text.shards import TokenShard
 
 PARTITIONS = 64  # each worker that sums one holds its share of the distinct words
@@ -148,20 +150,34 @@ class Encode(beam.PTransform):
 
     Args:
         vocabulary: The collection that `BuildVocabulary` gives, or a run folder to take it from.
+            `Clean` and `Segment` must then have that folder's settings.
     """
 
     def __init__(self, vocabulary: "beam.PCollection[Vocabulary] | str | os.PathLike[str]") -> None:
         super().__init__()
-        self._source = vocabulary
+        self._source: Any = getattr(vocabulary, "pvalue", vocabulary)  # out of an `AsSingleton`
+        self.is_borrowed = not isinstance(self._source, beam.PCollection)
 
     def expand(self, sentences: beam.PCollection[list[str]]) -> beam.PCollection[list[int]]:
         self.vocabulary = self._source
-        if not isinstance(self._source, beam.PCollection):
+        if self.is_borrowed:
             prepared = PreparedCorpus(Store(self._source))
+            _require_same_rules(rules_upstream(sentences), prepared)
             files = sentences.pipeline | "Folder" >> beam.Create([prepared.vocabulary_file])
             self.vocabulary = files | "Read vocabulary" >> beam.Map(_read, prepared.store)
         encoding = beam.ParDo(_Encode(), beam.pvalue.AsSingleton(self.vocabulary))
         return sentences | "Encode" >> encoding.with_output_types(list[int])
+
+
+def _require_same_rules(ours: TextRules | None, prepared: PreparedCorpus) -> None:
+    """Text that was cut otherwise would silently lose the words that are spelt otherwise."""
+    if ours and prepared.rules:
+        theirs = prepared.rules.to_json()
+        if differing := [name for name, value in ours.to_json().items() if theirs[name] != value]:
+            raise UserError(
+                f"{prepared.store.url} was prepared with another {', '.join(differing)}. Give "
+                "Clean and Segment the settings that it had."
+            )
 
 
 def _read(file: StoredFile, store: Store) -> Vocabulary:

@@ -18,7 +18,7 @@ from pipelines.transforms.dedup import Deduplicate
 from pipelines.transforms.records import EmitRecords, RecordShard, ShardIds, vocabulary_upstream
 from pipelines.transforms.sharding import Shard
 from pipelines.transforms.text import rules_upstream
-from pipelines.transforms.vocabulary import BuildVocabulary
+from pipelines.transforms.vocabulary import BuildVocabulary, Encode
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.records.defaults import fit_defaults
@@ -56,6 +56,11 @@ class WriteRecords(beam.PTransform):
     def expand(self, given: beam.PCollection[Any]) -> beam.PCollection[str]:
         require_whole_corpus(self, given)
         _require_replaceable(self._store)
+        if any(applied.transform.is_borrowed for applied in upstream(given, Encode)):
+            raise UserError(
+                "Training needs the counts of this corpus, not those of another. Give Encode "
+                "what BuildVocabulary makes of it; `w2v train --init-from` starts from old vectors."
+            )
         if emitted := upstream(given, ShardIds):
             if len(emitted) > 1:
                 raise UserError("A folder holds one corpus. Flatten the ids before `EmitRecords`.")
@@ -115,7 +120,7 @@ class _Folder:
         writer = PartWriter(self.store, "ids", fingerprint(checksum(table)))
         sentences = Sentences.from_bytes(table)
         writer.write("arrow", table)
-        writer.count(id_counters(sentences, len(sentences.ids)))
+        writer.count(id_counters(sentences))
         return number, writer.part
 
     def write_records(self, drawn: RecordShard, _claimed: bool) -> Part:

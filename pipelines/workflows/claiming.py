@@ -49,7 +49,12 @@ def changing(store: Store) -> Iterator[None]:
             yield
         except DamagedError as error:
             discard_damaged(store, MANIFESTS)
-            raise UserError(f"{error} `w2v run -o {store.url}` rebuilds what is lost.") from error
+            rerun = (
+                f"`w2v run -o {store.url}`"
+                if last_run(store)["inputs"]
+                else "Running its pipeline again"
+            )
+            raise UserError(f"{error} {rerun} rebuilds what is lost.") from error
 
 
 def note_files(folder: str, arguments: Mapping[str, Any]) -> None:

@@ -50,7 +50,11 @@ class Request:
             inputs = [data_url(store)]
         inputs = list(map(require_whole, inputs))
         if not inputs:
-            raise UserError("No input was given. Name a file, folder, glob or URL to read.")
+            own = f" To train on the corpus that it has, use `w2v train {store.url}`."
+            raise UserError(
+                "No input was given. Name a file, folder, glob or URL to read."
+                + (own if store.fs.exists(store.path("manifests/ids.json")) else "")
+            )
         remembered = RememberedSettings(store, inputs, chosen)
         announce(remembered.for_corpus(), chosen, [] if given else inputs)
         if left := as_flags(remembered.left_behind()):

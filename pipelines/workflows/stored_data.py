@@ -2,18 +2,21 @@
 
 From there on they are input files like any others: a cluster's workers can read them, and a file
 that has not changed is not cleaned again. So the aim is to leave as many files untouched as can be.
+
+The folder remembers which files are the data. Those that a call replaces stay until it has ended,
+so that one which fails or is killed leaves the earlier data whole.
 """
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.files import Store, StoredFile, checksum
-from w2v_core.store.run_folder import last_run
+from w2v_core.store.run_folder import last_run, write_marker
 from w2v_core.system.urls import public
 
 if TYPE_CHECKING:
@@ -36,23 +39,27 @@ def names_data(inputs: Sequence[str]) -> bool:
 
 
 def has_data(store: Store) -> bool:
-    return any(map(_NAME.match, store.sizes(FOLDER)))
+    return not store.sizes(FOLDER).keys().isdisjoint(last_run(store)["data"])
 
 
 def data_files(store: Store) -> "list[SourceFile]":
     from pipelines.readers import list_files  # imports an encoding detector
 
-    return list_files([data_url(store)], exclude=os.devnull)
+    listed = {f"{FOLDER}/{file.name}": file for file in list_files([data_url(store)], os.devnull)}
+    try:
+        return [listed[name] for name in last_run(store)["data"]]
+    except KeyError as lost:
+        raise UserError(f"{store.url}/{lost.args[0]} is missing. Give the data again.") from None
 
 
 def write_data(store: Store, table: "pa.Table", *, keep_cuts: bool) -> None:
-    """Makes the folder's files hold `table`, and nothing else.
+    """Makes `table` the folder's data.
 
     A run cuts it by size alone, so that its result depends on nothing but the data. An update has
     to `keep_cuts`: files end at the rows where they ended before, and appended rows go into new
     files. Otherwise the old rows that shared a file with them would count as new text too.
     """
-    names = map(_NAME.fullmatch, store.sizes(FOLDER)) if keep_cuts else ()
+    names = map(_NAME.fullmatch, last_run(store)["data"]) if keep_cuts else ()
     cuts = sorted({0, len(table), *(min(int(name[1]), len(table)) for name in names if name)})
     kept = []
     for start, stop in pairwise(cuts):
@@ -61,25 +68,22 @@ def write_data(store: Store, table: "pa.Table", *, keep_cuts: bool) -> None:
         for first in range(start, stop, step):
             name, content = _encode(table, first, min(first + step, stop))
             kept.append(_write_unless_intact(store, name, content))
-    _remove_data(store, but=kept)
+    write_marker(store, last_run(store) | {"data": kept})
 
 
 @contextmanager
 def removing_unused_data(store: Store) -> Iterator[None]:
-    """At the end, removes the data if the folder has gone over to other inputs, or back to them."""
+    """At the end, removes the files that are not the data, or all if the inputs are others."""
     before = last_run(store)["inputs"]
     try:
         yield
     finally:
         with suppress(Exception):  # the storage may be what failed; the next command tries again
-            inputs = last_run(store)["inputs"]
+            last = last_run(store)
+            inputs = last["inputs"]
             has_moved = inputs == before and names_data(inputs)
-            if not (has_moved or public(data_url(store)) in inputs):
-                _remove_data(store)
-
-
-def _remove_data(store: Store, but: Collection[str] = ()) -> None:
-    store.remove(*(name for name in store.sizes(FOLDER).keys() - {*but} if _NAME.match(name)))
+            used = last["data"] if has_moved or public(data_url(store)) in inputs else ()
+            store.remove(*filter(_NAME.match, store.sizes(FOLDER).keys() - {*used}))
 
 
 def _encode(table: "pa.Table", start: int, stop: int) -> tuple[str, bytes]:

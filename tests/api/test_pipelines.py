@@ -257,3 +257,14 @@ def test_an_unforeseen_error_in_a_child_keeps_its_message_and_traceback():
 def test_importing_the_package_loads_no_library():
     code = "import pipelines, sys; print({'numpy', 'pyarrow', 'fsspec'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.slow
+def test_a_failed_call_leaves_the_earlier_data(tmp_path):
+    prepare(TEXTS, tmp_path, workers=1)
+    files, ids = {*tmp_path.glob("python-data/*")}, stage_files(tmp_path, "ids")
+    with pytest.raises(UserError, match="too small"):
+        prepare(data=TEXTS[:3], output=tmp_path, min_count=10_000, workers=1)
+    assert {*tmp_path.glob("python-data/*")} == files
+    prepare(output=tmp_path, workers=1)
+    assert stage_files(tmp_path, "ids") == ids

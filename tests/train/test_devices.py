@@ -78,7 +78,7 @@ def test_a_trial_run_that_dies_or_hangs_harms_no_caller(
     auto, cpu = (Word2Vec(sentences, device=device).wv.vectors for device in ("auto", "cpu"))
     assert np.array_equal(auto, cpu)
     assert reason in caplog.text
-    with pytest.raises(UserError, match=f"--device cuda was given, but .*{reason}.*--device cpu"):
+    with pytest.raises(UserError, match=f'device="cuda" was given, but .*{reason}.*device="cpu"'):
         Word2Vec(sentences, device="cuda")
 
 

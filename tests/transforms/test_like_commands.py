@@ -105,3 +105,8 @@ def test_without_clean_text_is_cut_as_it_is():
 def test_no_text_gives_no_counts():
     nothing = direct_pipeline() | beam.Create([]).with_output_types(str)
     assert outputs(nothing | Clean() | Deduplicate() | Segment() | CountWords())[0] == []
+
+
+def test_lines_are_compared_and_not_whole_elements():
+    texts = direct_pipeline() | beam.Create(["red fox", "red fox\nhen\n\nred fox"])
+    assert sorted(outputs(texts | Deduplicate(dedup="exact"))[0]) == ["hen", "red fox"]

@@ -124,3 +124,18 @@ def test_mistakes_are_named():
     both = (texts | "A" >> Clean(), texts | "B" >> Clean(fold_case=False)) | beam.Flatten()
     with pytest.raises(UserError, match="Clean with different settings"):
         both | Segment()
+
+
+def test_a_folders_vocabulary_comes_with_its_rules_and_is_not_trained_on(tmp_path):
+    texts = direct_pipeline() | beam.Create(["Red Fox"])
+    outputs(encoded(texts | Clean() | Segment()) | WriteRecords(folder := tmp_path / "first"))
+    with pytest.raises(UserError, match="prepared with another fold_case"):
+        (
+            direct_pipeline()
+            | beam.Create(["Red"])
+            | Clean(fold_case=False)
+            | Segment()
+            | Encode(folder)
+        )
+    with pytest.raises(UserError, match="counts of this corpus"):
+        tokens() | Encode(folder) | WriteRecords(tmp_path / "second")

@@ -19,7 +19,8 @@ _REPEAT = "repeat `w2v run` or `w2v update` with all its flags; finished stages 
 def last_run(store: Store) -> dict[str, Any]:
     """What the folder remembers, all of it empty in a new one.
 
-    `reading` has the settings of the read stage by input, and `benchmarks` gate its updates.
+    `reading` has the settings of the read stage by input, `benchmarks` gate its updates, and `data`
+    names the files that hold what a Python program handed over.
     """
     try:
         last = store.read_json(MARKER) or {"inputs": [], "settings": {}}
@@ -28,7 +29,7 @@ def last_run(store: Store) -> dict[str, Any]:
     # Where nothing is stored by input, all of them were read alike.
     read = {name: value for name, value in last["settings"].items() if name in names_of("read")}
     reading = dict.fromkeys(map(public, last["inputs"]), read) if read else {}
-    return {"reading": reading, "benchmarks": []} | last
+    return {"reading": reading, "benchmarks": [], "data": []} | last
 
 
 def settings_for(store: Store, chosen: Mapping[str, Any]) -> Settings:

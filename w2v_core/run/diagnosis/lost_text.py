@@ -20,7 +20,8 @@ def diagnose_losses(corpus: Store) -> list[Finding]:
         for loss in heavy_losses(part.tallies for part in manifest.parts):
             by_rule[loss.rule].append(loss)
     said = [_describe(rule, losses, corpus) for rule, losses in by_rule.items()]
-    if ids and (rare := ids.counters["dropped: rare word"] / ids.counters["tokens read"]) > 0.5:
+    read = ids and ids.counters["tokens read"]  # which a user's own pipeline does not store
+    if ids and read and (rare := ids.counters["dropped: rare word"] / read) > 0.5:
         said.append(
             f"{rare:.0%} of all tokens are too rare for the vocabulary. "
             "Lower --min-count, raise --max-vocab if it is set, or add text."
