@@ -23,8 +23,14 @@ lint: setup
 test: lint
 	$(BIN)/pytest $(PARALLEL)
 
-test-slow: setup
+test-slow: setup .cache/pandas/installed
 	$(BIN)/pytest -m slow
+	PYTHONPATH=$(CURDIR)/.cache/pandas $(BIN)/pytest -m '' -k pandas tests/api
+
+# Outside the environment: wherever pandas is installed, Arrow imports it in every process.
+.cache/pandas/installed: | setup
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(@D) pandas
+	touch $@
 
 test-faults: setup
 	$(BIN)/pytest -m faults

@@ -16,7 +16,7 @@ from apache_beam.typehints.typehints import normalize
 
 from pipelines.runners.graph import PARTS, Keyed, apply_steps
 from pipelines.runners.relay import Relay
-from pipelines.runners.steps import StepCall
+from pipelines.runners.steps import StepCall, keyed_tasks
 from pipelines.stages.stored.flow import Flow, Run
 from pipelines.transforms.metrics import count
 from w2v_core.store.manifest import Part, finished_parts
@@ -69,7 +69,7 @@ def _plan(receipts: Any, run: Run, flow: Flow, relay: Relay, tags: list[str]) ->
         yield 0, (receipts[1], plan.keys, plan.about)
         if missing := set(plan.keys) - finished_parts(run.store, flow.name, plan.keys).keys():
             for tag, tasks in zip(tags, plan.tasks(missing), strict=True):
-                yield from (TaggedOutput(tag, task) for task in enumerate(tasks))
+                yield from (TaggedOutput(tag, task) for task in keyed_tasks(tasks))
 
 
 class _Call(beam.DoFn):

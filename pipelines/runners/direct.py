@@ -9,7 +9,7 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from apache_beam.transforms.window import GlobalWindows
 
 from pipelines.runners.graph import Keyed, apply_steps
-from pipelines.runners.steps import StepCall
+from pipelines.runners.steps import StepCall, keyed_tasks
 from pipelines.stages.stored.flow import Flow, Run
 
 CallAll = Callable[[StepCall, list[Keyed]], list[Keyed]]  # from elements to their messages
@@ -58,4 +58,5 @@ def run_direct(run: Run, flow: Flow, tasks: Sequence[Sequence[Any]], call_all: C
 
 
 def _create(tasks: Sequence[Any]) -> beam.PTransform:
-    return beam.Create(enumerate(tasks), reshuffle=False).with_output_types(Keyed)
+    """Like `beam.Create`, in half the steps."""
+    return beam.Impulse() | beam.FlatMap(lambda _: keyed_tasks(tasks)).with_output_types(Keyed)

@@ -26,8 +26,9 @@ def apply_steps(
     outputs: list[DoOutputsTuple] = []
     for step, elements in zip(flow.steps, tasks, strict=True):
         if outputs:
-            sent = outputs[-1].messages
-            elements = (elements, sent) | f"Shuffle to {step.title.lower()}" >> beam.CoGroupByKey()
+            # `CoGroupByKey` would add five steps, which take longer to build than a small job runs.
+            sent = (elements, outputs[-1].messages) | f"Send to {step.title}" >> beam.Flatten()
+            elements = sent | f"Shuffle to {step.title}" >> beam.GroupByKey()
         call = beam.ParDo(dofn(StepCall(run, step, follows_shuffle=bool(outputs))))
         call = call.with_output_types(Keyed).with_outputs(PARTS, main="messages")
         outputs.append(elements | step.title >> call)

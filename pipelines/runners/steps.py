@@ -18,18 +18,35 @@ from w2v_core.store.tables import concatenated, to_bytes
 Address = tuple[str, int, int]  # a file, an offset and a size
 
 
+class Task(NamedTuple):
+    """Tells a partition's task from the messages that are shuffled along with it."""
+
+    content: Any
+
+
+def keyed_tasks(tasks: Iterable[Any]) -> Iterator[tuple[int, Task]]:
+    return enumerate(map(Task, tasks))
+
+
 class StepCall(NamedTuple):
     run: Run
     step: Step
     follows_shuffle: bool
 
     def __call__(self, element: tuple[int, Any]) -> Iterator[tuple[int, bytes] | Part]:
-        """Takes a partition with its task, or after a shuffle with its tasks and messages."""
+        """Takes a partition with its task, or after a shuffle with its task and messages."""
         self.run.code.require_installed()
-        arguments = [element[1]]
         if self.follows_shuffle:
-            tasks, messages = element[1]
-            arguments = [next(iter(tasks), None), concatenated(messages)]
+            task, messages = None, []
+            for value in element[1]:
+                if isinstance(value, Task):
+                    task = value.content
+                else:
+                    messages.append(value)
+            arguments = [task, concatenated(messages)]
+            messages.clear()  # which would otherwise stay in memory for the whole step
+        else:
+            arguments = [element[1].content]
         for output in self.step.call(self.run, *arguments):
             yield output if isinstance(output, Part) else (output[0], bytes(to_bytes(output[1])))
 
@@ -39,8 +56,7 @@ def call_with_spill(
 ) -> tuple[list[tuple[int, Address]], list[Part]]:
     """The addresses of the messages that the step sends, and the parts that it has built."""
     if call.follows_shuffle:
-        partition, (tasks, addresses) = element
-        element = partition, (tasks, _read(addresses))
+        element = element[0], (v if isinstance(v, Task) else _read(*v) for v in element[1])
     sent, parts, path = [], [], os.path.join(scratch, uuid.uuid4().hex)
     with ExitStack() as stack:
         file: BinaryIO | None = None
@@ -53,8 +69,7 @@ def call_with_spill(
     return sent, parts
 
 
-def _read(addresses: Iterable[Address]) -> Iterator[bytes]:
-    for path, offset, size in addresses:
-        with open(path, "rb") as file:
-            file.seek(offset)
-            yield file.read(size)
+def _read(path: str, offset: int, size: int) -> bytes:
+    with open(path, "rb") as file:
+        file.seek(offset)
+        return file.read(size)

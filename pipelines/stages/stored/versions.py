@@ -25,7 +25,7 @@ class Code(NamedTuple):
 
 
 def installed_code() -> Code:
-    libraries = {name: version(name) for stage in STAGES.values() for name in stage.libraries}
+    libraries = {name: version(name) for name in {n for s in STAGES.values() for n in s.libraries}}
     versions = {
         name: fingerprint(
             stage.revision,
