@@ -15,10 +15,10 @@ from apache_beam.pvalue import TaggedOutput
 from apache_beam.typehints.typehints import normalize
 
 from pipelines.runners.graph import PARTS, Keyed, apply_steps
+from pipelines.runners.metrics import count
 from pipelines.runners.relay import Relay
 from pipelines.runners.steps import StepCall, keyed_tasks
 from pipelines.stages.stored.flow import Flow, Run
-from pipelines.transforms.metrics import count
 from w2v_core.store.manifest import Part, finished_parts
 
 

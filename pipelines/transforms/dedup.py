@@ -6,6 +6,7 @@ import apache_beam as beam
 import pyarrow as pa
 
 from pipelines.readers.limits import UNIT_BYTES
+from pipelines.runners.metrics import count
 from pipelines.stages.dedup.matching import pair_up, send_originals, send_signatures
 from pipelines.stages.dedup.shard import LoadShard, TextShard
 from pipelines.stages.dedup.signatures import sign
@@ -14,7 +15,6 @@ from pipelines.stages.routing import Routed, bundle_size, partitions_for
 from pipelines.stages.table import STAGES
 from pipelines.transforms.base import Configured, require_whole_corpus
 from pipelines.transforms.batching import OfTexts
-from pipelines.transforms.metrics import count
 from pipelines.transforms.sharding import Shard, ToPieces, to_shards
 from w2v_core.config import names_of
 from w2v_core.store.tables import concatenated, from_bytes, to_bytes

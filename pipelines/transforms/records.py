@@ -8,10 +8,10 @@ import apache_beam as beam
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pipelines.runners.metrics import count
 from pipelines.stages.table import STAGES
 from pipelines.transforms.base import Configured, require_whole_corpus, upstream
 from pipelines.transforms.batching import OfSentences
-from pipelines.transforms.metrics import count
 from pipelines.transforms.sharding import Shard, ToPieces, to_shards
 from pipelines.transforms.vocabulary import Encode
 from w2v_core.config import Settings

@@ -9,12 +9,12 @@ import numpy as np
 
 from pipelines.readers.lines import texts_of
 from pipelines.readers.scripts import Scripts
+from pipelines.runners.metrics import count
 from pipelines.stages.clean import TEXT, ShardBuilder
 from pipelines.stages.segment import read_rules, segment
 from pipelines.stages.table import STAGES
 from pipelines.transforms.base import Configured, chosen_upstream
 from pipelines.transforms.batching import OfTexts
-from pipelines.transforms.metrics import count
 from w2v_core.config import FIELDS, Settings, names_of
 from w2v_core.text.rules import TextRules
 from w2v_core.text.tokenize import Tokenizer

@@ -8,12 +8,12 @@ import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 
+from pipelines.runners.metrics import count
 from pipelines.stages.count import by_word, count_words, rank, summed, totals_of
 from pipelines.stages.encode import Encoder, encode
 from pipelines.stages.table import STAGES
 from pipelines.transforms.base import Configured, require_whole_corpus
 from pipelines.transforms.batching import Batched, OfSentences
-from pipelines.transforms.metrics import count
 from pipelines.transforms.text import rules_upstream
 from w2v_core.config import Settings, names_of
 from w2v_core.errors import UserError

@@ -191,7 +191,7 @@ def test_data_resumes_and_updates_as_files_do(tmp_path, capsys):
 
 
 @pytest.mark.slow
-def test_data_of_each_kind_reads_as_its_file_does(tmp_path):
+def test_lists_and_pandas_data_read_as_their_files_do(tmp_path):
     pd = pytest.importorskip("pandas")
     prepare([["A", "b c"], None, ("A", 7)], "run", min_count=1, lists="tokens")
     assert sorted(call("inspect", "run", "vocab").splitlines()) == ["7\t1", "A\t2", "b c\t1"]
