@@ -144,7 +144,7 @@ def test_stored_files_hold_the_data_and_only_changed_ones_are_written(tmp_path, 
         cut = rng.randrange(len(rows))
         table = pa.table({"text": pa.chunked_array([rows[:cut], rows[cut:]], pa.string())})
         stored_data.write_data(Store(tmp_path / "run"), table, keep_cuts=keep_cuts)
-        files = sorted(folder.iterdir())
+        files = [folder / file.name for file in stored_data.data_files(Store(tmp_path / "run"))]
         assert [t for file in files for t in pq.read_table(file)["text"].to_pylist()] == rows
         return {(file.name, file.stat().st_ino) for file in files}
 
@@ -156,8 +156,8 @@ def test_stored_files_hold_the_data_and_only_changed_ones_are_written(tmp_path, 
         now = stored()
         assert is_edited or before < now
         assert stored() == (before := now)
-    flip_a_byte(min(folder.iterdir()))
+    flip_a_byte(folder / min(before)[0])
     assert len(stored() - before) == 1
     recut = {name for name, _ in stored(keep_cuts=False)}
-    shutil.rmtree(folder)
+    shutil.rmtree(folder.parent)
     assert {name for name, _ in stored()} == recut

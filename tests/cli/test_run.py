@@ -126,7 +126,7 @@ def test_lost_settings_and_manifests_are_not_taken_for_empty_ones(folder):
     for lost, command, message in [
         ("w2v.json", ("train", folder), r"w2v\.json is missing"),
         ("w2v.json", ("inspect", folder, "records"), r"w2v\.json is missing"),
-        ("manifests/dedup.json", ("inspect", folder, "dropped"), "its dedup stage"),
+        ("manifests/dedup.json", ("inspect", folder, "dropped"), "has no dedup stage"),
         ("manifests/count.json", ("similar", folder, "nonesuch"), "too rare or absent"),
     ]:
         (folder / lost).unlink(missing_ok=True)
