@@ -155,7 +155,8 @@ def test_stored_files_hold_the_data_and_only_changed_ones_are_written(tmp_path, 
         rows += [f"row {rng.random()}" for _ in range(rng.randrange(1, 30))]
         now = stored()
         assert is_edited or before < now
-        assert stored() == (before := now)
+        assert stored() == now
+        before = now
     flip_a_byte(folder / min(before)[0])
     assert len(stored() - before) == 1
     recut = {name for name, _ in stored(keep_cuts=False)}
