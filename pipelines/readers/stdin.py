@@ -11,7 +11,7 @@ from pipelines.readers.containers import Document
 from pipelines.readers.formats import plain
 from pipelines.readers.pieces import Piece
 from pipelines.readers.text import Text
-from pipelines.readers.units import plan_units
+from pipelines.readers.units import check_encoding
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 
@@ -32,7 +32,7 @@ def read_stdin(settings: Settings) -> Iterator[Piece]:
     """A paragraph a line, in UTF-8 unless `settings` name another encoding."""
     if settings.text_field or settings.lists != "auto":
         raise UserError("Standard input is read as plain text. To read a table, name its file.")
-    plan_units([], settings)  # refuses an unknown encoding
+    check_encoding(settings)
     text = Text(_Stdin(), codecs.lookup(settings.encoding or "utf-8").name)
     yield from plain.read(text, settings)
     yield from text.notes()

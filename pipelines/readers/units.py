@@ -101,7 +101,7 @@ def plan_units(
     Raises:
         UserError: A setting suits none of the files, or a large file cannot be read.
     """
-    _check_encoding(settings)
+    check_encoding(settings)
     key_of = cache(lambda reading: sniffing_key(replace(settings, **dict(reading))))
     whole = [Part(file, planned_with=key_of(file.reading)) for file in files]
     last: dict[_State, list[range | None]] = defaultdict(list)
@@ -217,7 +217,7 @@ def _sniff_spans(file: SourceFile, size: int, settings: Settings) -> Spans:
     return list(map(range, edges, edges[1:]))
 
 
-def _check_encoding(settings: Settings) -> None:
+def check_encoding(settings: Settings) -> None:
     try:
         "".encode(codecs.lookup(settings.encoding or "utf-8").name)
     except LookupError:

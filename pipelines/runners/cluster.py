@@ -21,7 +21,7 @@ from pipelines.runners.cluster_graph import add_stages
 from pipelines.runners.relay import Relay
 from pipelines.runners.signals import stop_postponed
 from pipelines.stages.stored.flow import Flow, Run
-from pipelines.stages.stored.job import Outcome
+from pipelines.stages.stored.job import ListTasks, Outcome
 from pipelines.stages.table import PREPARE_STAGES
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
@@ -53,8 +53,8 @@ class ClusterRunner:
     def slots(self) -> int:
         return int(max(self.options.view_as(FlinkRunnerOptions).parallelism, 0) or UNKNOWN_SLOTS)
 
-    def build(self, run: Run, flows: Sequence[Flow], tasks: Sequence[Sequence[Any]]) -> Outcome:
-        """`tasks` go unused: a worker plans every stage, and after a restart skips what is done."""
+    def build(self, run: Run, flows: Sequence[Flow], tasks: ListTasks) -> Outcome:
+        """Lists no `tasks`: a worker plans every stage, and after a restart skips what is done."""
         job, start, stages = None, time.perf_counter(), ", ".join(flow.name for flow in flows)
         try:
             with stop_postponed():  # or a job might start that we know nothing of

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from pipelines.runners.pool import start_pool
 from pipelines.runners.steps import StepCall, call_with_spill
 from pipelines.stages.stored.flow import Flow, Run
-from pipelines.stages.stored.job import Outcome
+from pipelines.stages.stored.job import ListTasks, Outcome
 from w2v_core.errors import UserError
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import Part
@@ -31,7 +31,7 @@ class LocalRunner:
         self._scratch = Path(store.path(".shuffle")) if store.is_local else None
         self._pool: ProcessPoolExecutor | None = None
 
-    def build(self, run: Run, flows: Sequence[Flow], tasks: Sequence[Sequence[Any]]) -> Outcome:
+    def build(self, run: Run, flows: Sequence[Flow], tasks: ListTasks) -> Outcome:
         """Builds the first stage alone: a job costs nothing here, and each is committed at once."""
         pool = self._pool = self._pool or start_pool(self.slots)
         from pipelines.runners.direct import run_direct  # Beam loads while the workers do
@@ -52,7 +52,7 @@ class LocalRunner:
 
         with self._scratch_folder() as scratch:
             try:
-                run_direct(run, flows[0], tasks, call_all)
+                run_direct(run, flows[0], tasks(), call_all)
             except BrokenProcessPool:
                 raise UserError(
                     f"A worker died in the {stage} stage, perhaps for lack of memory. "

@@ -1,7 +1,6 @@
 """Clean and Segment. They keep no state, so they also work on a windowed stream."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
 from typing import Any
 
 import apache_beam as beam
@@ -17,7 +16,7 @@ from pipelines.transforms.base import Configured, chosen_upstream
 from pipelines.transforms.batching import OfTexts
 from w2v_core.config import FIELDS, Settings, names_of
 from w2v_core.text.rules import TextRules
-from w2v_core.text.tokenize import Tokenizer
+from w2v_core.vectors.tokens import tokenizer_for
 
 NO_CLEANING = {name: False for name in names_of("clean") if FIELDS[name].default is True}
 
@@ -91,9 +90,6 @@ def rules_upstream(collection: beam.PCollection[Any]) -> TextRules | None:
     return None if cutting is None else _rules(collection, cutting)
 
 
-_tokenizer = lru_cache(maxsize=4)(Tokenizer)  # slow to build, and a runner makes many DoFns
-
-
 class _Segment(OfTexts):
     title = STAGES["segment"].title
 
@@ -103,7 +99,7 @@ class _Segment(OfTexts):
     def convert(self, batch: list[str]) -> Iterator[tuple[int, list[str]]]:
         # A form feed ends a document for the tokenizer, and only `Clean` is sure to leave none.
         documents = [[text.replace("\f", " ")] for text in batch]
-        shard, tokens, counters = segment(_tokenizer(self._rules), documents)
+        shard, tokens, counters = segment(tokenizer_for(self._rules), documents)
         count(self.title, counters)
         sources = np.searchsorted(tokens["kept"].cumsum(), shard.sentences.offsets[:-1], "right")
         return zip(sources.tolist(), shard.to_lists(), strict=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
@@ -17,10 +18,10 @@ from pipelines.transforms.batching import Batched, OfSentences
 from pipelines.transforms.text import rules_upstream
 from w2v_core.config import Settings, names_of
 from w2v_core.errors import UserError
-from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.records.corpus import PreparedCorpus, load_vocabulary
 from w2v_core.records.vocabulary import COUNTS, Vocabulary, most_frequent, require_trainable
 from w2v_core.run.wording import errors_with_keywords
-from w2v_core.store.files import Store, StoredFile
+from w2v_core.store.files import Store
 from w2v_core.store.tables import concatenated, to_bytes
 from w2v_core.text.rules import TextRules
 from w2v_core.text.shards import TokenShard
@@ -164,7 +165,9 @@ class Encode(beam.PTransform):
             prepared = PreparedCorpus(Store(self._source))
             _require_same_rules(rules_upstream(sentences), prepared)
             files = sentences.pipeline | "Folder" >> beam.Create([prepared.vocabulary_file])
-            self.vocabulary = files | "Read vocabulary" >> beam.Map(_read, prepared.store)
+            self.vocabulary = files | "Read vocabulary" >> beam.Map(
+                partial(load_vocabulary, prepared.store)
+            )
         encoding = beam.ParDo(_Encode(), beam.pvalue.AsSingleton(self.vocabulary))
         return sentences | "Encode" >> encoding.with_output_types(list[int])
 
@@ -178,10 +181,6 @@ def _require_same_rules(ours: TextRules | None, prepared: PreparedCorpus) -> Non
                 f"{prepared.store.url} was prepared with another {', '.join(differing)}. Give "
                 "Clean and Segment the settings that it had."
             )
-
-
-def _read(file: StoredFile, store: Store) -> Vocabulary:
-    return Vocabulary.from_bytes(store.read(file))
 
 
 class _Encode(OfSentences):

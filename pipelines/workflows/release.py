@@ -21,7 +21,7 @@ from w2v_core.run.launch import train_and_export
 from w2v_core.run.plan import Plan
 from w2v_core.run.trained import Trained
 from w2v_core.store.files import Store, fingerprint
-from w2v_core.store.manifest import Manifest
+from w2v_core.store.manifest import Manifest, discard_stage
 from w2v_core.store.releases import NOTES, Pointer, begin_releases, publish, release
 from w2v_core.store.run_folder import settings_for
 from w2v_core.vectors.keyed_vectors import load_model
@@ -102,5 +102,4 @@ def _retire_run(store: Store) -> None:
     """
     if Pointer.load(store).current and Manifest.load(store, "train"):
         store.remove(*(f"model/{name}" for name in (MANIFEST, MATRIX, VOCABULARY)))
-        Manifest("train", [], {}).commit(store)
-        store.remove("manifests/train.json")
+        discard_stage(store, "train")

@@ -68,7 +68,7 @@ class PreparedCorpus:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.from_bytes(self.store.read(self.vocabulary_file))
+        return load_vocabulary(self.store, self.vocabulary_file)
 
     @cached_property
     def rules(self) -> TextRules | None:
@@ -90,6 +90,10 @@ class PreparedCorpus:
                     f"{self.store.url} was prepared with {flag(name)} {used!r}, not {wanted!r}. "
                     "Run `w2v prepare` or `w2v run` with the setting that you want."
                 )
+
+
+def load_vocabulary(store: Store, file: StoredFile) -> Vocabulary:
+    return Vocabulary.from_bytes(store.read(file))
 
 
 def load_ids(store: Store, file: StoredFile, vocabulary_size: int) -> Sentences:

@@ -9,6 +9,8 @@ from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.tables import from_bytes
 
+TOTALS = "all.arrow"  # the suffix of a partition's file
+
 
 def word_hash(word: str) -> int:
     return zlib.crc32(word.encode())
@@ -19,7 +21,7 @@ def corpus_count(store: Store, word: str) -> int | None:
     try:
         if not (manifest := Manifest.load(store, "count")):
             return None
-        partitions = manifest.files("all.arrow")
+        partitions = manifest.files(TOTALS)
         counts = from_bytes(store.read(partitions[word_hash(word) % len(partitions)]))
     except DamagedError:
         return None

@@ -1,6 +1,6 @@
 """What a run folder is to be trained with. It needs no torch, so finished work is found at once."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -71,7 +71,7 @@ class Plan:
         settings, start, rules = self.settings, self.start, self.prepared.rules_file
         return fingerprint(
             self.prepared.fingerprint,
-            rules and asdict(rules),
+            rules and rules.to_json(),
             sampling_settings(settings),
             settings.epochs,
             settings.of_stages("train"),

@@ -56,10 +56,8 @@ def pair_up(rows: pa.Table, bundle_size: int) -> Routed:
     pairs = pairs.group_by(pairs.column_names, use_threads=False).aggregate([])  # bands agree
     copies, originals = (pairs[name].to_numpy() >> PLACE_BITS for name in ("copy", "original"))
     is_notice = (pairs["kind"].to_numpy() != Kind.PASSAGE) & (copies != originals)
-    sent, shards = (
-        pa.concat_tables([pairs, pairs.filter(is_notice)]),
-        np.append(originals, copies[is_notice]),
-    )
+    sent = pa.concat_tables([pairs, pairs.filter(is_notice)])
+    shards = np.append(originals, copies[is_notice])
     return route(sent.append_column("shard", [shards]), shards // bundle_size)
 
 

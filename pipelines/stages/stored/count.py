@@ -13,13 +13,14 @@ from pipelines.stages.routing import bundles, partitions_for
 from pipelines.stages.stored.flow import Flow, Outputs, Plan, Run, Step
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
+from w2v_core.records.counts import TOTALS
 from w2v_core.records.vocabulary import most_frequent
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import Manifest, PartWriter
 from w2v_core.store.tables import to_bytes
 from w2v_core.text.shards import TokenShard
 
-TOTALS, HISTOGRAM = "all.arrow", "histogram.arrow"
+HISTOGRAM = "histogram.arrow"
 
 
 def count_flow(sources: Sequence[str]) -> Flow:
@@ -94,10 +95,8 @@ def _send_candidates(run: Run, task: tuple[StoredFile, int]) -> Outputs:
 
 
 def _write_vocabulary(run: Run, key: str, candidates: pa.Table | None) -> Outputs:
-    writer, (vocabulary, counters) = (
-        PartWriter(run.store, "vocab", key),
-        rank(candidates, run.settings),
-    )
+    vocabulary, counters = rank(candidates, run.settings)
+    writer = PartWriter(run.store, "vocab", key)
     writer.write("parquet", vocabulary.to_bytes())
     writer.count(counters)
     yield writer.part

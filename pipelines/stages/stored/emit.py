@@ -10,11 +10,10 @@ from pipelines.stages.emit import draw_records
 from pipelines.stages.stored.flow import Plan, Run, map_flow, map_plan
 from pipelines.stages.stored.job import Job
 from w2v_core.config import Settings
-from w2v_core.records.corpus import PreparedCorpus, load_ids
+from w2v_core.records.corpus import PreparedCorpus, load_ids, load_vocabulary
 from w2v_core.records.room import NoRoomError, discard, is_full, megabytes, record_files
 from w2v_core.records.sampler import Draw, Sampler
 from w2v_core.records.stored import record_keys, to_parquet
-from w2v_core.records.vocabulary import Vocabulary
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import PartWriter, finished_parts
 
@@ -50,11 +49,8 @@ def emit(job: Job, prepared: PreparedCorpus) -> None:
 def _plan(run: Run) -> Plan:
     """The keys hold no version: the trainer looks records up by them, and checks what it finds."""
     prepared = PreparedCorpus(run.store)
-    keys, shards, vocabulary = (
-        record_keys(prepared, run.settings),
-        list(prepared.shards),
-        prepared.vocabulary_file,
-    )
+    keys = record_keys(prepared, run.settings)
+    shards, vocabulary = list(prepared.shards), prepared.vocabulary_file
     return map_plan(list(keys.values()), (_Task(e, n, shards[n], vocabulary) for e, n in keys))
 
 
@@ -68,7 +64,7 @@ def _emit_draw(run: Run, writer: PartWriter, task: _Task) -> None:
 
 @lru_cache(maxsize=1)
 def _sampler(folder: str, file: StoredFile, settings: Settings) -> tuple[Sampler, int]:
-    vocabulary = Vocabulary.from_bytes(Store(folder).read(file))
+    vocabulary = load_vocabulary(Store(folder), file)
     return Sampler(vocabulary.counts, settings), len(vocabulary)
 
 

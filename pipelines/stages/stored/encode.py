@@ -7,7 +7,8 @@ from pipelines.stages.encode import Encoder, encode
 from pipelines.stages.stored.flow import Flow, Plan, Run, map_flow, map_plan
 from pipelines.stages.table import CORPUS_SETTINGS
 from w2v_core.config import Settings
-from w2v_core.records.vocabulary import Vocabulary, require_trainable
+from w2v_core.records.corpus import load_vocabulary
+from w2v_core.records.vocabulary import require_trainable
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import About, PartWriter
 from w2v_core.text.shards import TokenShard
@@ -55,4 +56,4 @@ def _encode_shard(run: Run, writer: PartWriter, files: tuple[StoredFile, StoredF
 
 @lru_cache(maxsize=1)
 def _encoder(folder: str, vocabulary: StoredFile) -> Encoder:
-    return Encoder(Vocabulary.from_bytes(Store(folder).read(vocabulary)))
+    return Encoder(load_vocabulary(Store(folder), vocabulary))

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from pipelines.stages.stored.flow import Flow, Run
@@ -15,6 +16,8 @@ from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest, Part, finished_parts
 
 log = logging.getLogger(__name__)
+
+ListTasks = Callable[[], Sequence[Sequence[Any]]]  # a list for each step
 
 
 class Outcome(NamedTuple):
@@ -30,8 +33,8 @@ class Runner(Protocol):
     def slots(self) -> int:
         """About how many tasks it runs at once."""
 
-    def build(self, run: Run, flows: Sequence[Flow], tasks: Sequence[Sequence[Any]]) -> Outcome:
-        """Builds the first of `flows`, whose `tasks` are given, and may go on to the others."""
+    def build(self, run: Run, flows: Sequence[Flow], tasks: ListTasks) -> Outcome:
+        """Builds the first of `flows`, whose work `tasks` lists, and may go on to the others."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Job:
             start, plan, outcome = time.perf_counter(), flow.plan(run), None
             parts = finished_parts(self.store, flow.name, plan.keys)
             if missing := set(plan.keys) - parts.keys():
-                outcome = self.runner.build(run, flows[index:], plan.tasks(missing))
+                outcome = self.runner.build(run, flows[index:], partial(plan.tasks, missing))
                 known = [*parts.values(), *outcome.parts]
                 parts = finished_parts(self.store, flow.name, plan.keys, known)
                 built_until = index + 1 + outcome.later_stages
