@@ -10,8 +10,11 @@ import numpy as np
 
 from pipelines.cli.main import parse
 from w2v_core import KeyedVectors
+from w2v_core.config import Settings
+from w2v_core.run.trained import Trained
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest
+from w2v_core.store.releases import current_output
 
 W2V = str(Path(sys.executable).with_name("w2v"))
 TOPICS, WORDS_PER_TOPIC = 8, 12
@@ -58,7 +61,10 @@ def call(*args):
 
 def purity_of(model):
     vectors = KeyedVectors.load(str(model))
-    return topic_purity(vectors.index_to_key, vectors.vectors)
+    tables = [vectors]
+    if vectors.subwords:  # which could tell a planted word's topic from its name alone
+        tables.append(Trained.load(current_output(Store(model))).keyed_vectors(Settings()))
+    return min(topic_purity(table.index_to_key, table.vectors) for table in tables)
 
 
 def stage_files(folder, stage):

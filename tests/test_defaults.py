@@ -11,8 +11,8 @@ ZIPF = 150_000 // np.arange(1, 20_001)  # 1.6M tokens
     ("scale", "chosen", "alpha"),
     [
         (10, {}, 0.06),
-        (1, {}, 0.049),  # its window of 10 and 15 negatives diverge at 0.09
-        (10, {"window": 10, "negative": 15}, 0.049),
+        (1, {}, 0.062),
+        (10, {"window": 10, "negative": 15}, 0.049),  # which diverges at 0.09
         (10, {"window": 0, "negative": 15}, 0.044),
         (1, {"alpha": 0.2}, 0.2),
     ],

@@ -28,6 +28,7 @@ class Condition(NamedTuple):
 
 RAW_TEXT = Condition(lambda s: s.is_raw_text, "raw text, not tokens, events or edges")
 NOT_ROWS = Condition(lambda s: not (s.item_field or s.source_field), "tables of text or tokens")
+NOT_IDS = Condition(NOT_ROWS.holds, "words, since the spelling of an id means nothing")
 EVENTS = Condition(lambda s: bool(s.item_field), "event logs, with --item-field")
 EDGES = Condition(lambda s: bool(s.source_field), "edge lists, with --source-field")
 AUTOGRAD = Condition(lambda s: s.engine == "autograd", "--engine autograd")
@@ -103,6 +104,10 @@ class Settings:
     drop_symbols: bool = text_rule("segment", "drop punctuation and other bare symbols")
     drop_numbers: bool = text_rule("segment", "drop bare numbers")
 
+    phrases: bool = setting(
+        "phrases", False, "join terms that the segmenter splits; on for raw text", needs=RAW_TEXT
+    )
+
     min_count: int = setting("count", 5, "drop words seen fewer times", least=0)
     max_vocab: int = setting("count", 0, "keep this many most frequent words; 0 for all", least=0)
 
@@ -152,9 +157,12 @@ class Settings:
     freeze: bool = setting("train", False, "train only the new words", needs=WARM_START)
 
     vectors: str = setting(
-        "export", "blend", "table to export; input with --hs or --init-from",
-        choices=("blend", "input", "output", "sum", "concat"),
+        "export", "blend", "table to export; fitted if unset: refined for raw text",
+        choices=("refined", "blend", "input", "output", "sum", "concat"),
     )  # fmt: skip
+    subwords: bool = setting(
+        "export", False, "learn from how words are spelt; on for raw text", needs=NOT_IDS
+    )
     unk: bool = setting("export", False, "add an <UNK> row")
 
     max_drift: float = setting(
@@ -184,11 +192,7 @@ class Settings:
         """
         layered = {**(remembered or {}), **chosen}
         values = {k: checked(k, v) for k, v in layered.items() if v is not None}
-        settings = cls(**values, given=frozenset(values))
-        if settings.hs:
-            settings = settings.with_defaults(negative=0, vectors="input")
-        if settings.init_from:
-            settings = settings.with_defaults(vectors="input")
+        settings = cls(**values, given=frozenset(values))._with_implied_defaults()
         for name in values:
             needs = FIELDS[name].metadata["needs"]
             if needs is None or needs.holds(settings):
@@ -229,6 +233,19 @@ class Settings:
     def worker_count(self) -> int:
         return self.workers or default_workers()
 
+    def _with_implied_defaults(self) -> Self:
+        """The defaults that follow from other settings."""
+        is_text = self.is_raw_text or self.subwords
+        vectors = "refined" if is_text else "input" if self.hs else "blend"
+        is_plain = "vectors" in self.given and self.vectors != "refined"
+        return self.with_defaults(
+            # Phrases would take the places of words under a cap, and `char` asks for no words.
+            phrases=self.is_raw_text and not self.max_vocab and self.segmenter != "char",
+            negative=0 if self.hs else self.negative,
+            vectors="input" if self.init_from else vectors,
+            subwords=self.is_raw_text and not is_plain,
+        )
+
     def _check_combinations(self) -> None:
         kinds = [
             flag(n) for n in ("pretokenized", "item_field", "source_field") if getattr(self, n)
@@ -251,7 +268,7 @@ class Settings:
                 {"alpha", "min_alpha"} <= self.given and self.min_alpha > self.alpha
             ),
             "Words have no output vectors without negative sampling. Use --vectors input.": (
-                self.negative == 0 and self.vectors != "input"
+                self.negative == 0 and self.vectors not in ("input", "refined")
             ),
             "--freeze keeps only the input table unchanged. Use --vectors input.": (
                 self.freeze and self.vectors != "input"
@@ -263,8 +280,8 @@ class Settings:
 
 
 FIELDS = {spec.name: spec for spec in fields(Settings) if spec.metadata}
-# Tokens, events and edges are never deduplicated, so asking for that is no mistake.
-_TRUE_OF_SEQUENCES = {("dedup", "none")}
+# Sequences go without these anyway, so asking for that is no mistake.
+_TRUE_OF_SEQUENCES = {("dedup", "none"), ("phrases", False), ("subwords", False)}
 
 
 def names_of(*stages: str) -> list[str]:

@@ -46,6 +46,7 @@ def run(
     data: Any = None,
     analogy: Paths = (),
     pairs: Paths = (),
+    synonyms: Paths = (),
     classify: Paths = (),
     next_item: Paths = (),
     stability: bool = False,
@@ -66,6 +67,7 @@ def run(
         data: In place of `inputs`, data that is never taken for paths.
         analogy: Files of analogies to score the vectors on.
         pairs: Files of rated word pairs.
+        synonyms: Files of word groups, to score the neighbours on.
         classify: Files of labelled texts.
         next_item: Files of held-out sequences.
         stability: Also train on each half of the corpus, and report how far neighbours overlap.
@@ -86,7 +88,7 @@ def run(
         OSError: The storage failed.
     """
     options = {
-        "benchmarks": _by_kind(analogy, pairs, classify, next_item),
+        "benchmarks": _by_kind(analogy, pairs, synonyms, classify, next_item),
         "stability": stability, "trial": trial,
         "config": config, "reset": reset, "beam_options": beam_options,
     }  # fmt: skip
@@ -101,6 +103,7 @@ def update(
     full: bool = False,
     analogy: Paths = (),
     pairs: Paths = (),
+    synonyms: Paths = (),
     classify: Paths = (),
     next_item: Paths = (),
     config: Path | None = None,
@@ -118,6 +121,7 @@ def update(
         full: Train from scratch, then align the vectors with the last release.
         analogy: Files of analogies. Their scores gate this release and later ones.
         pairs: Files of rated word pairs, likewise.
+        synonyms: Files of word groups, likewise.
         classify: Files of labelled texts, likewise.
         next_item: Files of held-out sequences, likewise.
         config: A TOML file of settings, which keywords override.
@@ -135,12 +139,20 @@ def update(
         OSError: The storage failed.
     """
     options = {
-        "benchmarks": _by_kind(analogy, pairs, classify, next_item), "full": full,
+        "benchmarks": _by_kind(analogy, pairs, synonyms, classify, next_item), "full": full,
         "config": config, "reset": reset, "beam_options": beam_options,
     }  # fmt: skip
     folder = call_workflow("update", inputs, data, output, options, settings, verbose)
     return KeyedVectors.load(folder)
 
 
-def _by_kind(analogy: Paths, pairs: Paths, classify: Paths, next_item: Paths) -> dict[str, Paths]:
-    return {"analogy": analogy, "pairs": pairs, "classify": classify, "next-item": next_item}
+def _by_kind(
+    analogy: Paths, pairs: Paths, synonyms: Paths, classify: Paths, next_item: Paths
+) -> dict[str, Paths]:
+    return {
+        "analogy": analogy,
+        "pairs": pairs,
+        "synonyms": synonyms,
+        "classify": classify,
+        "next-item": next_item,
+    }

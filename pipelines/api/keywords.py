@@ -15,7 +15,7 @@ Path = str | os.PathLike[str]
 Paths = Path | Iterable[Path]
 
 _SWITCHES = ("stability", "trial", "full")
-_BENCHMARKS = ("analogy", "pairs", "classify", "next_item")
+_BENCHMARKS = ("analogy", "pairs", "synonyms", "classify", "next_item")
 _LISTS = ("text_field", "watch_words")  # comma-separated on a command line
 _ELSEWHERE = {
     "watch": "Call update() in a loop: with nothing new, it returns the current release.",

@@ -1,4 +1,4 @@
-"""Score vectors on analogies, word pairs, text classification or next-item prediction."""
+"""Score vectors on analogies, word pairs, synonyms, unseen words, classification or next items."""
 
 import argparse
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 from pipelines.workflows.scores import format_scores
 from w2v_core.errors import UserError
 from w2v_core.evaluate.benchmarks import KINDS, Benchmark, evaluate
+from w2v_core.evaluate.composition import score_composition, score_misspellings
 from w2v_core.system.terminal import printable_json
 from w2v_core.vectors.keyed_vectors import RESTRICT_VOCAB, KeyedVectors
 
@@ -41,15 +42,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--restrict-vocab", type=int, metavar="N",
         help=f"use the first N keys for analogies and pairs (default {RESTRICT_VOCAB})",
     )  # fmt: skip
+    parser.add_argument(
+        "--unseen", action="store_true", help="test composed vectors on held-out and misspelt words"
+    )
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
 
 
 def main(args: argparse.Namespace) -> None:
     kinds = {benchmark.kind for benchmark in args.benchmarks}
-    if not kinds:
+    if not (kinds or args.unseen):
         raise UserError(f"There is nothing to score. Give a file with --{', --'.join(KINDS)}.")
     if args.restrict_vocab is not None and not kinds & {"analogy", "pairs"}:
         raise UserError("--restrict-vocab applies only to --analogy and --pairs. Leave it out.")
     limit = RESTRICT_VOCAB if args.restrict_vocab is None else args.restrict_vocab
-    scores = evaluate(KeyedVectors.load(args.model), args.benchmarks, limit)
+    vectors = KeyedVectors.load(args.model)
+    scores = evaluate(vectors, args.benchmarks, limit)
+    if args.unseen:
+        for name, test in (("unseen", score_composition), ("misspelt", score_misspellings)):
+            scores["benchmarks"][name] = {"kind": name, **test(vectors)}
+            scores["headline"][name] = scores["benchmarks"][name]["score"]
     print(printable_json(scores, indent=1) if args.json else format_scores(scores["benchmarks"]))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from pipelines.stages.clean import DROPPED, TEXT
-from pipelines.stages.stored.count import stored_sentences
+from pipelines.stages.stored.count import stored_shards
 from pipelines.stages.stored.removed import removed
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
@@ -16,6 +16,8 @@ from w2v_core.store.run_folder import require_run_folder, require_settings, sett
 from w2v_core.store.tables import from_bytes
 from w2v_core.system.terminal import print_row
 from w2v_core.system.urls import masked
+from w2v_core.text.joining import Joiner
+from w2v_core.text.phrasebook import Phrasebook, spelling
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +41,26 @@ def _vocabulary(store: Store) -> Iterator[tuple[str, ...]]:
 
 
 def _sentences(store: Store) -> Iterator[tuple[str, ...]]:
-    return ((" ".join(sentence),) for sentence in stored_sentences(store))
+    shards = stored_shards(store)
+    if Manifest.load(store, "phrases"):
+        shards = map(Joiner(_phrasebook(PreparedCorpus(store))).apply, shards)
+    return ((" ".join(sentence),) for shard in shards for sentence in shard.to_lists())
+
+
+def _phrases(store: Store) -> Iterator[tuple[str, ...]]:
+    """Phrase, count and score, the most frequent first."""
+    prepared = PreparedCorpus(store)
+    if not Manifest.load(store, "phrases"):
+        raise UserError(
+            f"{store.url} was prepared without phrases. Give `w2v run` raw text and --phrases."
+        )
+    scores = {spelling(entry): score for entry, score in _phrasebook(prepared).scored().items()}
+    counted = zip(prepared.vocabulary.words, prepared.vocabulary.counts, strict=True)
+    return ((key, str(count), f"{scores[key]:.2f}") for key, count in counted if key in scores)
+
+
+def _phrasebook(prepared: PreparedCorpus) -> Phrasebook:
+    return prepared.rules.phrasebook if prepared.rules else Phrasebook()
 
 
 def _records(store: Store) -> Iterator[tuple[str, ...]]:
@@ -83,4 +104,10 @@ def _committed(store: Store, stage: str) -> Manifest:
     return manifest
 
 
-VIEWS = {"vocab": _vocabulary, "sentences": _sentences, "records": _records, "dropped": _dropped}
+VIEWS = {
+    "vocab": _vocabulary,
+    "phrases": _phrases,
+    "sentences": _sentences,
+    "records": _records,
+    "dropped": _dropped,
+}

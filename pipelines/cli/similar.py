@@ -11,9 +11,10 @@ from w2v_core.errors import UserError
 from w2v_core.store.files import Store
 from w2v_core.system.terminal import print_row, unescaped
 from w2v_core.vectors.compose import compose
+from w2v_core.vectors.geometry import unit
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.missing import why_missing
-from w2v_core.vectors.table import Key, unit
+from w2v_core.vectors.table import Key
 
 SIGNS = {"+": 1, "-": -1, "＋": 1, "－": -1, "−": -1}
 _SIGN = "|".join(map(re.escape, SIGNS))
@@ -25,7 +26,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help="run folder, model folder or vector file")
     add("words", metavar="WORD", nargs="*", help="a word, or an analogy: b - a + c")
     add("--topn", type=int, default=10, metavar="N", help="neighbours to give (default 10)")
-    add("--compose", action="store_true", help="compose unknown words from their known pieces")
+    add(
+        "--compose", action=argparse.BooleanOptionalAction,
+        help="compose unknown words from their characters (default: if the model has subwords)",
+    )  # fmt: skip
     add("--allow", metavar="FILE", help="give only the keys in this file, one a line")
     add("--deny", metavar="FILE", help="never give the keys in this file")
     add("--table", metavar="FILE", help="write every key's neighbours, as .tsv, .csv or .parquet")
@@ -43,16 +47,18 @@ def main(args: argparse.Namespace) -> None:
 
         require_free([args.table], args.model, [args.allow, args.deny])
     vectors = KeyedVectors.load(args.model)
+    vectors.composes = False  # here a composed word is always marked
     allow = _listed(vectors, args.allow) if args.allow else None
     deny = _listed(vectors, args.deny) if args.deny else []
     if args.table:
         vectors.save_neighbours(args.table, args.topn, allow=allow, deny=deny)
         return
 
+    may_compose = bool(vectors.subwords) if args.compose is None else args.compose
     queries, failures = _queries(vectors, args.words), []
     for query in queries:
         keys = [_key(vectors, word) for word in query[::2]]
-        if unknown := [key for key in keys if not _has_vector(vectors, key, args.compose)]:
+        if unknown := [key for key in keys if not _has_vector(vectors, key, may_compose)]:
             failures += [_explain(vectors, str(key), args.model) for key in unknown]
             continue
         terms = [vectors.get_or_compose(key) for key in keys]

@@ -3,12 +3,18 @@
 import numpy as np
 
 from w2v_core.records.vocabulary import Vocabulary
+from w2v_core.text.joining import Joiner
+from w2v_core.text.phrasebook import JOINED_SHARE, Phrasebook
 from w2v_core.text.shards import Sentences, TokenShard
 
 
 class Encoder:
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, phrasebook: Phrasebook) -> None:
         self._id_of = {word: rank for rank, word in enumerate(vocabulary.words)}
+        self._joiner = Joiner(phrasebook.within(self._id_of))
+
+    def with_phrases(self, shard: TokenShard) -> TokenShard:
+        return self._joiner.apply(shard, JOINED_SHARE)
 
     def ids_of(self, shard: TokenShard) -> np.ndarray:
         """For each of the shard's distinct words, its id or -1."""

@@ -23,10 +23,11 @@ STAGES = {
     stage.name: stage
     for stage in (
         Stage("clean", "Clean", 3, [*_READING, *names_of("clean")], _CLEANERS),
-        # Text goes through the next three, an event log through one, and an edge list through two.
+        # Text goes through the next four, an event log through one, and an edge list through two.
         Stage("signatures", "Sign", 2, ["dedup"]),
         Stage("dedup", "Deduplicate", 2, ["dedup"]),
-        Stage("segment", "Segment", 2, names_of("segment"), [*SEGMENTERS, "regex"]),
+        Stage("segment", "Segment", 3, names_of("segment"), [*SEGMENTERS, "regex"]),
+        Stage("phrases", "FindPhrases", 1, names_of("phrases"), ["jieba"]),
         Stage("sessions", "Sessionize", 1, ["session_gap"], ["pytimeparse2"]),
         Stage("graph", "BuildGraph", 1, ["directed"]),
         Stage("walks", "Walk", 1, ["walks", "walk_length", "seed"]),

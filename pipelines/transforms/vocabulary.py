@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from w2v_core.records.vocabulary import COUNTS, Vocabulary, most_frequent, requi
 from w2v_core.run.wording import errors_with_keywords
 from w2v_core.store.files import Store
 from w2v_core.store.tables import concatenated, to_bytes
+from w2v_core.text.phrasebook import Phrasebook
 from w2v_core.text.rules import TextRules
 from w2v_core.text.shards import TokenShard
 
@@ -160,15 +162,17 @@ class Encode(beam.PTransform):
         self.is_borrowed = not isinstance(self._source, beam.PCollection)
 
     def expand(self, sentences: beam.PCollection[list[str]]) -> beam.PCollection[list[int]]:
-        self.vocabulary = self._source
+        self.vocabulary, phrasebook = self._source, Phrasebook()
         if self.is_borrowed:
             prepared = PreparedCorpus(Store(self._source))
-            _require_same_rules(rules_upstream(sentences), prepared)
+            _require_same_rules(ours := rules_upstream(sentences), prepared)
+            if ours and prepared.rules:
+                phrasebook = prepared.rules.phrasebook
             files = sentences.pipeline | "Folder" >> beam.Create([prepared.vocabulary_file])
             self.vocabulary = files | "Read vocabulary" >> beam.Map(
                 partial(load_vocabulary, prepared.store)
             )
-        encoding = beam.ParDo(_Encode(), beam.pvalue.AsSingleton(self.vocabulary))
+        encoding = beam.ParDo(_Encode(phrasebook), beam.pvalue.AsSingleton(self.vocabulary))
         return sentences | "Encode" >> encoding.with_output_types(list[int])
 
 
@@ -187,6 +191,9 @@ class _Encode(OfSentences):
     title = STAGES["ids"].title
     _vocabulary: Vocabulary | None = None
 
+    def __init__(self, phrasebook: Phrasebook) -> None:
+        self._phrasebook = phrasebook
+
     def process(  # type: ignore[override]
         self,
         element: Any,
@@ -197,13 +204,16 @@ class _Encode(OfSentences):
     ) -> Any:
         if vocabulary is not self._vocabulary:  # a runner may fetch it again for each bundle
             if vocabulary != self._vocabulary:
-                self._encoder = Encoder(vocabulary)
+                self._encoder = Encoder(vocabulary, self._phrasebook)
             self._vocabulary = vocabulary
         return super().process(element, timestamp, window, pane)
 
     def convert(self, batch: list[list[str]]) -> Iterator[tuple[int, list[int]]]:
         has_tokens = np.flatnonzero(list(map(any, batch)))  # a shard leaves the others out
         shard = _token_shard(batch)
+        # Lists do not say where commas stood, so accidents are split, but no phrase is joined.
+        apart = np.zeros(len(shard.sentences.ids), bool)
+        shard = self._encoder.with_phrases(replace(shard, adjoins=apart))
         ids = self._encoder.ids_of(shard)
         encoded, counters = encode(shard, ids)
         count(self.title, counters)

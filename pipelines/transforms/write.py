@@ -86,7 +86,7 @@ def _settings(
     if rules:
         dedup = chosen_upstream(given, Deduplicate)
         cutting = {name: getattr(rules.settings, name) for name in rules.settings.given}
-        text = {**cutting, **({"dedup": "none"} if dedup is None else dedup)}
+        text = {**cutting, "phrases": False, **({"dedup": "none"} if dedup is None else dedup)}
     emitting = chosen_upstream(given, EmitRecords)
     counting = chosen_upstream(vocabulary, BuildVocabulary) or {}
     return Settings.of(

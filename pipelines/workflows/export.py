@@ -8,13 +8,13 @@ from pipelines.workflows.claiming import changing
 from pipelines.workflows.targets import require_free
 from w2v_core.config import names_of
 from w2v_core.records.room import making_room
-from w2v_core.run.export import export
+from w2v_core.run.export import export, export_key
 from w2v_core.run.trained import Trained
 from w2v_core.store.files import Store
 from w2v_core.store.releases import current_output, require_no_releases
 from w2v_core.store.run_folder import announced_settings, remember, require_run_folder, settings_for
 from w2v_core.vectors.formats import files_of, write_vectors
-from w2v_core.vectors.keyed_vectors import KeyedVectors
+from w2v_core.vectors.keyed_vectors import KeyedVectors, load_model
 from w2v_core.vectors.model_folder import read_about, read_unlocked
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,9 @@ def export_file(folder: str, url: str, chosen: Mapping[str, Any], config: str | 
 def _current_vectors(store: Store, chosen: Mapping[str, Any]) -> KeyedVectors:
     output = current_output(store)
     # The model's own settings, since the folder's may be those of a release that was held.
-    published = (read_about(output / "model") or {}).get("settings", {})
-    as_published = {k: v for k, v in published.items() if k in names_of("export")}
+    about = read_about(output / "model") or {}
+    as_published = {k: v for k, v in about.get("settings", {}).items() if k in names_of("export")}
     settings = settings_for(store, {**as_published, **chosen})
+    if about.get("fingerprint") == export_key(output, settings):
+        return load_model(output / "model")
     return Trained.load(output).keyed_vectors(settings)

@@ -25,7 +25,7 @@ from w2v_core.store.manifest import Manifest, discard_stage
 from w2v_core.store.releases import NOTES, Pointer, begin_releases, publish, release
 from w2v_core.store.run_folder import settings_for
 from w2v_core.vectors.keyed_vectors import load_model
-from w2v_core.vectors.model_folder import MANIFEST, MATRIX, VOCABULARY
+from w2v_core.vectors.model_folder import ALL_FILES
 
 log = logging.getLogger(__name__)
 
@@ -101,5 +101,5 @@ def _retire_run(store: Store) -> None:
     No update renews it, so a program that went on reading it would get old vectors and not know.
     """
     if Pointer.load(store).current and Manifest.load(store, "train"):
-        store.remove(*(f"model/{name}" for name in (MANIFEST, MATRIX, VOCABULARY)))
+        store.remove(*(f"model/{name}" for name in ALL_FILES))
         discard_stage(store, "train")

@@ -7,6 +7,7 @@ from w2v_core.vectors.scoring.score import Score
 
 DETAILS = {
     "pearson": "Pearson",
+    "with_composed": "with unknown words composed",
     "popularity": "popularity baseline",
     "token_coverage": "token coverage",
 }

@@ -26,7 +26,7 @@ _FOLDERS = (
     *MANIFESTS, stored_data.FOLDER, "manifests", "rules", "checkpoints", "experiments", ".leases",
     ".shuffle",
 )  # fmt: skip
-_FILES = (MARKER, POINTER, NOTES, ".lock", *(f"model/{name}" for name in model_folder.FILES))
+_FILES = (MARKER, POINTER, NOTES, ".lock", *(f"model/{name}" for name in model_folder.ALL_FILES))
 _OWN = re.compile(  # within a run folder; its trial, releases and sweeps are laid out like it
     r"(?:trial/|(?:releases|sweep)/[^/]+/)?(?:(?:{})(?:/.*)?|{}|model|trial|releases|sweep)".format(
         *("|".join(map(re.escape, names)) for names in (_FOLDERS, _FILES))
@@ -83,7 +83,7 @@ def _is_model_folder(folder: Store) -> bool:
 
 
 def _is_own(folder: Store, name: str) -> bool:
-    if name in model_folder.FILES:
+    if name in model_folder.ALL_FILES:
         return _is_model_folder(folder)
     return bool(_OWN.fullmatch(name)) and is_run_folder(folder)
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate, islice, takewhile
+from itertools import accumulate, takewhile
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pipelines.readers import Sequences, SourceFile, Texts, plan_units, read_unit
 from pipelines.stages.clean import TOKENS
 from pipelines.stages.segment import read_rules
-from pipelines.stages.stored.count import stored_sentences
+from pipelines.stages.stored.count import stored_shards
 from pipelines.stages.stored.job import Job
 from pipelines.stages.stored.prepare import vocabulary_flows
 from pipelines.stages.stored.segment import store_rules
@@ -23,7 +23,8 @@ from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.store.files import Store, checksum, fingerprint
-from w2v_core.store.manifest import Manifest, PartWriter
+from w2v_core.store.manifest import Manifest, Part, PartWriter
+from w2v_core.text.phrasebook import Phrasebook
 from w2v_core.text.rules import TextRules
 from w2v_core.text.shards import TokenShard
 from w2v_core.text.tokenize import Tokenizer
@@ -33,8 +34,6 @@ log = logging.getLogger(__name__)
 FOLDER = "trial"
 SENTENCES = 10_000
 PLANNED_BYTES = 256 << 20  # planning opens each large file, so it is shown only the first
-
-Sentence = list[str]
 
 
 def trial_settings(settings: Settings, chosen: Mapping[str, Any]) -> Settings:
@@ -70,26 +69,37 @@ def prepare_from_input(files: Sequence[SourceFile], job: Job) -> None:
 
 def prepare_from_corpus(prepared: PreparedCorpus, job: Job) -> None:
     prepared.require_prepared_with(job.settings)
-    _prepare(job, stored_sentences(prepared.store), prepared.rules)
+    _prepare(job, stored_shards(prepared.store), prepared.rules)
 
 
-def _prepare(job: Job, sentences: Iterator[Sentence], rules: TextRules | None) -> None:
-    first = list(islice(filter(None, sentences), SENTENCES))
-    if not first:
+def _prepare(job: Job, shards: Iterator[TokenShard], rules: TextRules | None) -> None:
+    first, wanted = [], SENTENCES
+    while wanted and (shard := next(shards, None)):
+        first.append(shard.head(wanted))
+        wanted -= len(first[-1].sentences)
+    if wanted == SENTENCES:
         raise UserError("No words were found at the start of the input. Check the input path.")
-    log.info("trial: one epoch on the first %s sentences", f"{len(first):,}")
-    data = TokenShard.from_lists(pa.array(first, pa.list_(pa.string()))).to_bytes()
-    writer = PartWriter(job.store, "segment", fingerprint(checksum(data)))
+    log.info("trial: one epoch on the first %s sentences", f"{SENTENCES - wanted:,}")
+    for stage, is_cut in (("segment", True), ("clean", False)):  # where a whole run has each kind
+        alike = [shard for shard in first if (shard.adjoins is not None) == is_cut]
+        parts = [_write(job.store, stage, TokenShard.concatenated(alike))] if alike else []
+        Manifest(stage, parts, {"settings": job.settings.of_stages(stage)}).commit(job.store)
+    # The phrases that a whole corpus gave are found again, as far as these sentences have them.
+    stored = store_rules(job.store, replace(rules, phrasebook=Phrasebook())) if rules else None
+    job.complete(*vocabulary_flows(job, ["segment", "clean"], stored))
+
+
+def _write(store: Store, stage: str, shard: TokenShard) -> Part:
+    data = shard.to_bytes()
+    writer = PartWriter(store, stage, fingerprint(checksum(data)))
     writer.write(TOKENS, data)
-    writer.count({"sentences kept": len(first), "tokens kept": sum(map(len, first))})
-    manifest = Manifest("segment", [writer.part], {"settings": job.settings.of_stages("segment")})
-    manifest.commit(job.store)
-    job.complete(*vocabulary_flows(["segment"], store_rules(job.store, rules) if rules else None))
+    writer.count({"sentences kept": len(shard.sentences), "tokens kept": len(shard.sentences.ids)})
+    return writer.part
 
 
 def _read(
     files: Sequence[SourceFile], settings: Settings, rules: TextRules | None
-) -> Iterator[Sentence]:
+) -> Iterator[TokenShard]:
     starts = accumulate((0 if file.skip else file.size for file in files), initial=0)
     first_files = files[: len(list(takewhile(lambda start: start < PLANNED_BYTES, starts)))]
     tokenizer, seen = Tokenizer(rules) if rules else None, set[str]()
@@ -98,12 +108,12 @@ def _read(
         for piece in read_unit(unit, own):
             match piece:
                 case Sequences():
-                    yield from piece.tokens.cast(pa.list_(pa.string())).to_pylist()
+                    yield TokenShard.from_lists(piece.tokens)
                 case Texts(texts=texts) if tokenizer and not own.pretokenized:
                     if settings.dedup != "none":
                         texts = [text for text in dict.fromkeys(texts) if text not in seen]
                         seen.update(texts)
-                    yield from tokenizer.sentences("\n".join(texts))
+                    yield tokenizer.cut(texts)
                 case Texts(texts=lines):
                     words = pc.utf8_split_whitespace(pa.array(lines, pa.string()))
-                    yield from TokenShard.from_lists(words).to_lists()
+                    yield TokenShard.from_lists(words)

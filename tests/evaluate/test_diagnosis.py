@@ -4,10 +4,12 @@ import re
 
 import numpy as np
 import pytest
+from gensim.test.utils import datapath
 
 from tests.evaluate.commands import QUICK, command, logged, prepared
 from tests.helpers import planted_sentences
 from w2v_core.errors import DivergedError
+from w2v_core.word2vec import LineSentence
 
 
 def findings(folder, *flags):
@@ -88,3 +90,11 @@ def test_a_diverged_run_is_logged(planted):
 
 def test_a_vocabulary_of_two_function_words_is_diagnosed(tmp_path):
     assert "little text" in findings(prepared(tmp_path, [["the", "of"]] * 6), "--sample", 0)
+
+
+@pytest.mark.slow
+def test_the_suggested_export_cures_neighbours_that_are_there_by_chance(tmp_path):
+    folder = prepared(tmp_path, LineSentence(datapath("head500.noblanks.cor")))
+    flags = ("--vector-size", 50, "--epochs", 10)
+    assert "--vectors refined" in findings(folder, *flags)["noisy neighbours"]
+    assert "noisy neighbours" not in findings(folder, *flags, "--vectors", "refined")

@@ -138,5 +138,17 @@ def test_composition_scores_well_only_where_words_mean_their_parts():
     numbers = np.array([*words.values()])
     sound = score_composition(KeyedVectors.from_arrays(words, numbers), words=100)
     shuffled = score_composition(KeyedVectors.from_arrays(words, random.permutation(numbers)), 100)
-    assert (sound["score"], sound["coverage"]) == (1, 1)
+    assert sound["score"] > 0.85 and sound["coverage"] == 1
     assert shuffled["score"] < 0.2
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", "; "])
+def test_neighbour_precision_counts_the_neighbours_that_share_a_group(tmp_path, separator):
+    angles = np.arange(40) / 40
+    words = [f"w {number}" for number in range(40)]
+    vectors = KeyedVectors.from_arrays(words, np.c_[np.cos(angles), np.sin(angles)])
+    groups = [["W 0", "w 1", "w 2", "absent"], ["w 0", "w 39"], ["w 39", "w 38"], ["w 9", "alone"]]
+    (tmp_path / "g.txt").write_text("".join(separator.join(group) + "\n" for group in groups))
+    found = evaluate(vectors, [Benchmark("synonyms", str(tmp_path / "g.txt"))])["benchmarks"]
+    sections = found["synonyms:g"]["sections"]
+    assert [(s["score"], s["covered"]) for s in sections.values()] == [(0.2, 3), (0.1, 2)]

@@ -21,7 +21,7 @@ from w2v_core.store.files import Store
 from w2v_core.store.manifest import Manifest
 from w2v_core.store.run_folder import remember
 
-TEXT = ["clean", "signatures", "dedup", "segment", "count", "vocab", "ids"]
+TEXT = ["clean", "signatures", "dedup", "segment", "phrases", "count", "vocab", "ids"]
 
 
 class Cluster(FnApiRunner):
@@ -62,7 +62,16 @@ def test_text_to_records_is_two_jobs_with_the_local_runners_bytes(corpus, tmp_pa
     call("emit", tmp_path / "here")
 
     assert cluster.steps == [
-        ["Clean", "Sign", "Deduplicate", "Segment", "CountWords", "BuildVocabulary", "Encode"],
+        [
+            "Clean",
+            "Sign",
+            "Deduplicate",
+            "Segment",
+            "FindPhrases",
+            "CountWords",
+            "BuildVocabulary",
+            "Encode",
+        ],
         ["EmitRecords"],
     ]
     stored = contents(tmp_path / "there", [*TEXT, "records"])

@@ -8,7 +8,13 @@ import pytest
 
 from pipelines.readers import limits
 from tests.helpers import stage_files
-from tests.stages.preparing import prepare, view
+from tests.stages import preparing
+from tests.stages.preparing import view
+
+
+def prepare(tmp_path, files, *flags):
+    """Which phrases are found depends on what is dropped, and would blur what words were kept."""
+    return preparing.prepare(tmp_path, files, "--no-phrases", *flags)
 
 
 def test_short_texts_compare_exactly_and_the_earliest_stays(tmp_path):

@@ -50,7 +50,7 @@ def test_a_second_run_does_only_what_is_left(tmp_path, caplog):
     assert stages_run() == stages_run("--window", 3) == []
     assert stages_run("--min-count", 2) == ["vocab", "ids"]
     terms.write_text("魑魅计算\n", encoding="gbk")
-    assert stages_run("--user-dict", terms) == ["segment", "count", "vocab", "ids"]
+    assert stages_run("--user-dict", terms) == ["segment", "phrases", "count", "vocab", "ids"]
     assert view(folder, "sentences")[0] == "我 爱 魑魅计算"
     terms.write_text("爱魑魅计算\n", encoding="utf-8-sig")  # the content counts, not the name
     assert stages_run()[0] == "segment"

@@ -20,19 +20,23 @@ def test_new_behaviour_comes_with_a_new_revision(tmp_path):
     """If the output has changed, raise that stage's revision, and record both anew."""
     output = fingerprint(view(prepare(tmp_path, SAMPLE), "sentences"))
     revisions = [versions.STAGES[stage].revision for stage in ("clean", "dedup", "segment")]
-    assert (revisions, output) == ([3, 2, 2], "39baad83cb6770baf1b1cab2")
+    assert (revisions, output) == ([3, 2, 3], "39baad83cb6770baf1b1cab2")
 
 
-@pytest.mark.parametrize(("upgraded", "stage"), [("jieba", "segment"), ("revision", "clean")])
-def test_an_upgrade_has_its_stage_run_again(tmp_path, monkeypatch, caplog, upgraded, stage):
+@pytest.mark.parametrize(
+    ("upgraded", "stages"), [("jieba", ["segment", "phrases"]), ("revision", ["clean"])]
+)
+def test_an_upgrade_has_its_stage_run_again(tmp_path, monkeypatch, caplog, upgraded, stages):
     prepare(tmp_path, SAMPLE)
     installed = versions.version
     monkeypatch.setattr(versions, "version", lambda n: "99" if n == upgraded else installed(n))
     if upgraded == "revision":
-        monkeypatch.setitem(versions.STAGES, stage, versions.STAGES[stage]._replace(revision=99))
+        monkeypatch.setitem(
+            versions.STAGES, "clean", versions.STAGES["clean"]._replace(revision=99)
+        )
     with caplog.at_level(logging.INFO, "pipelines"):
         prepare(tmp_path, {})
-    assert [message.split()[0] for message in caplog.messages if " s): " in message] == [stage]
+    assert [message.split()[0] for message in caplog.messages if " s): " in message] == stages
 
 
 def test_a_worker_with_another_segmenter_than_the_drivers_is_refused(tmp_path, monkeypatch):

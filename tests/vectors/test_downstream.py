@@ -39,8 +39,8 @@ def test_an_unknown_word_is_composed_only_on_request():
     assert "snowboards" not in vectors
     composed = vectors.get_or_compose("Snowboards")
     assert (composed.is_composed, composed.pieces) == (True, ("snow", "board"))
-    assert composed.vector == pytest.approx([0.5**0.5, 0.5**0.5, 0, 0, 0])
-    assert vectors.get_or_compose("小猫").vector == pytest.approx(vectors["猫咪"])
+    assert {key for key, _ in vectors.most_similar(composed.vector, topn=2)} == {"snow", "board"}
+    assert vectors.most_similar(vectors.get_or_compose("小猫").vector)[0][0] == "猫咪"
     assert not vectors.get_or_compose("snow").is_composed
     with pytest.raises(KeyError):
         vectors.get_or_compose("xyz")

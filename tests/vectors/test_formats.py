@@ -58,7 +58,7 @@ def test_own_formats_keep_any_key_and_the_counts(suffix, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".txt", ".bin"])
-@pytest.mark.parametrize("keys", [["new york", "a"], ["a\nb", "a"], ["", "a"], [1, "1"]])
+@pytest.mark.parametrize("keys", [["", "a"], [1, "1"]])
 def test_keys_that_would_not_come_back_are_not_written(suffix, keys, tmp_path):
     with pytest.raises(UserError, match=r"\.npy"):
         write_vectors(KeyedVectors.from_arrays(keys, np.eye(2)), tmp_path / f"v{suffix}")
@@ -193,3 +193,14 @@ def test_round_trip_on_s3(bucket, ours):
     write_vectors(ours, f"{bucket}/v.bin.gz")
     for name in ("model", "v.bin.gz"):
         assert_equal(KeyedVectors.load(f"{bucket}/{name}"), ours)
+
+
+@pytest.mark.parametrize("name", ["v.bin", "v.txt"])
+def test_a_space_is_written_as_an_underscore_without_collisions(tmp_path, name):
+    keys = ["new york", "new_york", "new\tyork", "new__york", "los angeles"]
+    vectors = KeyedVectors.from_arrays(keys, np.eye(5, dtype=np.float32), [5, 4, 3, 2, 1])
+    files = tmp_path / name, tmp_path / "counts.txt", name == "v.bin"
+    vectors.save_word2vec_format(*files)
+    found = KeyedVectors.load_word2vec_format(*files)
+    assert list(found) == ["new___york", "new_york", "new____york", "new__york", "los_angeles"]
+    assert np.array_equal(found.vectors, vectors.vectors) and list(found.counts) == [5, 4, 3, 2, 1]

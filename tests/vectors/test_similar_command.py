@@ -128,7 +128,7 @@ def test_a_benchmarks_section_names_are_printed_safely(ours, tmp_path):
 
 def test_composed_answers_are_marked(ask):
     heading, answer = ask("东京都", "--compose")
-    assert heading == "# 东京都 (composed from 东京 东 京)"
+    assert heading == "# 东京都 (composed from 东京)"
     assert answer.startswith("东京\t")
 
 

@@ -138,7 +138,7 @@ def test_a_pipe_is_answered_line_by_line_without_heavy_imports(case, tmp_path):
         open(tmp_path / "log", "w") as log,
         subprocess.Popen(arguments, stderr=log, **pipes) as w2v,
     ):
-        for line, answer in (("北京欢迎你\n", "北京 欢迎 你\n"), ("Good Day\n", "good day\n")):
+        for line, answer in (("上海欢迎你\n", "上海 欢迎 你\n"), ("Good Day\n", "good day\n")):
             w2v.stdin.write(line.encode())
             assert select.select([w2v.stdout], [], [], 60)[0]
             assert w2v.stdout.readline().decode() == answer

@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from w2v_core.evaluate.classification import score_classification
 from w2v_core.evaluate.next_item import score_next_item
@@ -11,13 +14,16 @@ from w2v_core.system.urls import file_name, public
 from w2v_core.vectors.formats.streams import split_suffix
 from w2v_core.vectors.keyed_vectors import RESTRICT_VOCAB, KeyedVectors
 from w2v_core.vectors.scoring.analogies import score_analogies
+from w2v_core.vectors.scoring.files import Pair, read_pairs
 from w2v_core.vectors.scoring.lexicon import Lexicon
 from w2v_core.vectors.scoring.pairs import score_pairs
 from w2v_core.vectors.scoring.score import Score
+from w2v_core.vectors.scoring.synonyms import score_synonyms
 
 KINDS = {
     "analogy": "analogies: four words a line, under `: section` headings",
     "pairs": "word pairs: two words and a rating a line",
+    "synonyms": "word groups, such as a thesaurus has: related words, a group a line",
     "classify": "labelled texts: `text TAB class` a line",
     "next-item": "held-out sequences, one a line, items separated by spaces",
 }
@@ -27,7 +33,7 @@ class Benchmark(NamedTuple):
     """A file to score vectors on.
 
     Attributes:
-        kind: "analogy", "pairs", "classify" or "next-item".
+        kind: "analogy", "pairs", "synonyms", "classify" or "next-item".
         url: The file's path or URL.
     """
 
@@ -53,6 +59,20 @@ def _stem(url: str) -> str:
     return PurePosixPath(split_suffix(file_name(url))[0]).name
 
 
+def _score_pairs(vectors: KeyedVectors, lexicon: Lexicon, pairs: list[Pair]) -> Score:
+    """Many pairs of rare words have one that the model lacks, which only subwords can score."""
+    if not vectors.subwords:
+        return score_pairs(lexicon, pairs)
+    words = {word for pair in pairs for word in pair[:2]}
+    found = {}
+    for word in sorted(words):
+        with suppress(KeyError):
+            found[word] = vectors.get_or_compose(word).vector
+    matrix = np.array(list(found.values())).reshape(-1, vectors.vector_size)
+    every = Lexicon(KeyedVectors.from_arrays(found, matrix), None, ignore_case=False)
+    return score_pairs(lexicon, pairs) | {"with_composed": score_pairs(every, pairs)["score"]}
+
+
 def evaluate(
     vectors: KeyedVectors, benchmarks: Iterable[Benchmark], restrict_vocab: int = RESTRICT_VOCAB
 ) -> dict[str, Any]:
@@ -70,7 +90,8 @@ def evaluate(
     lexicon = Lexicon(vectors, restrict_vocab, ignore_case=True)
     scorers: dict[str, Callable[[str], Score]] = {
         "analogy": lambda url: score_analogies(lexicon, url),
-        "pairs": lambda url: score_pairs(lexicon, url),
+        "pairs": lambda url: _score_pairs(vectors, lexicon, read_pairs(url)),
+        "synonyms": lambda url: score_synonyms(Lexicon(vectors, None, ignore_case=True), url),
         "classify": lambda url: score_classification(vectors, url),
         "next-item": lambda url: score_next_item(vectors, url),
     }

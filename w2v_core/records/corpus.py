@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from w2v_core.records.index import Index, load_index
 from w2v_core.records.vocabulary import Vocabulary
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.run_folder import require_run_folder
+from w2v_core.text.phrasebook import Phrasebook
 from w2v_core.text.rules import TextRules
 from w2v_core.text.shards import Sentences
 
@@ -73,7 +74,13 @@ class PreparedCorpus:
     @cached_property
     def rules(self) -> TextRules | None:
         """None where tokens were taken as they came."""
-        return load_rules(self.store, self.rules_file) if self.rules_file else None
+        if not self.rules_file:
+            return None
+        rules = load_rules(self.store, self.rules_file)
+        if file := phrasebook_file(self._index.about):
+            book = load_phrasebook(self.store, file).within(set(self.vocabulary.words))
+            return replace(rules, phrasebook=book)
+        return rules
 
     def load_shard(self, index: int) -> Sentences:
         return load_ids(self.own_store(), self.shards[index], len(self.vocabulary))
@@ -100,6 +107,14 @@ def load_ids(store: Store, file: StoredFile, vocabulary_size: int) -> Sentences:
     shard = Sentences.from_bytes(store.read(file))
     shard.check(vocabulary_size, f"{store.url}/{file.name}")
     return shard
+
+
+def phrasebook_file(about: Mapping[str, Any]) -> StoredFile | None:
+    return StoredFile(**about["phrasebook"]) if "phrasebook" in about else None
+
+
+def load_phrasebook(store: Store, file: StoredFile | None) -> Phrasebook:
+    return Phrasebook.from_json(json.loads(store.read(file))) if file else Phrasebook()
 
 
 def load_rules(store: Store, file: StoredFile) -> TextRules:

@@ -8,7 +8,8 @@ from w2v_core.records.sampling import keep_probabilities, kept_share, mean_conte
 # A corpus of this many tokens is short of text, not of time, so more is learnt from each token.
 # Below that, no benchmark scores above its noise, and there is nothing to choose by.
 SMALL = range(500_000, 5_000_000)
-_SMALL_CORPUS = {"window": 10, "negative": 15, "ns_exponent": 0.5}
+# A wider window solves more analogies, but fills the neighbours with words that merely co-occur.
+_SMALL_CORPUS = {"window": 4, "negative": 15, "ns_exponent": 0.5}
 
 _SAMPLES = (3e-4, 5e-4, 1e-3, 3e-3, 1e-2, 3e-2)
 # Subsampling is meant to thin out function words. Where all words are frequent, as in a small
@@ -24,8 +25,8 @@ def fit_defaults(settings: Settings, counts: np.ndarray) -> Settings:
     The sampling settings do not depend on the model, so Skip-gram and CBOW use the same records.
     """
     tokens = int(counts.sum())
-    if tokens in SMALL:
-        settings = settings.with_defaults(**{"window": 10} if settings.hs else _SMALL_CORPUS)
+    if tokens in SMALL and not settings.hs:
+        settings = settings.with_defaults(**_SMALL_CORPUS)
     samples = _SAMPLES[1:] if tokens < SMALL.stop else _SAMPLES
     sample = next((t for t in samples if kept_share(counts, t) >= _LEAST_KEPT), 0.0)
     settings = settings.with_defaults(sample=sample)

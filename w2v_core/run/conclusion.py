@@ -51,7 +51,8 @@ def examine(corpus: Store, output: Store, trial: bool = False) -> tuple[Experime
     id = fingerprint(model, seconds)
     if logged := ExperimentLog(corpus).find(id):
         return logged, True
-    seen = Evidence.of(output, manifest, Settings(**model["settings"]), _mean_length(corpus))
+    vectors, settings = load_model(locate_model(output)), Settings(**model["settings"])
+    seen = Evidence.of(output, manifest, vectors, settings, _mean_length(corpus))
     findings = diagnose_losses(corpus) + diagnose(seen, trial)
     fresh = Experiment(
         id, _place(corpus, output), model["settings"], seen.words, seen.tokens,

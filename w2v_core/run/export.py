@@ -14,10 +14,15 @@ from w2v_core.vectors.model_folder import is_half_saved, read_about, save_model
 log = logging.getLogger(__name__)
 
 
+def export_key(store: Store, settings: Settings) -> str:
+    manifest = Manifest.load(store, "train")
+    tables = [file.checksum for file in manifest.files()] if manifest else None
+    return fingerprint(tables, settings.of_stages("export"))
+
+
 def export(store: Store, settings: Settings, trained: Trained | None = None) -> None:
     """Writes `store`/model, unless it is up to date. `trained` saves reading the tables back."""
-    manifest, chosen = Manifest.load(store, "train"), settings.of_stages("export")
-    key = fingerprint([file.checksum for file in manifest.files()] if manifest else None, chosen)
+    key, chosen = export_key(store, settings), settings.of_stages("export")
     with suppress(DamagedError):
         about = {} if is_half_saved(store / "model") else read_about(store / "model") or {}
         saved = about.get("settings", {})

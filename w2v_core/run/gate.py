@@ -8,8 +8,8 @@ import numpy as np
 from w2v_core.config import Settings
 from w2v_core.evaluate.benchmarks import Benchmark, evaluate
 from w2v_core.vectors.alignment import shared_keys
+from w2v_core.vectors.geometry import unit
 from w2v_core.vectors.keyed_vectors import KeyedVectors
-from w2v_core.vectors.table import unit
 
 STEADY_WORDS = 3000  # drift is measured on this many frequent words
 DRIFTERS_LISTED = 50

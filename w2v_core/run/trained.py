@@ -13,8 +13,11 @@ from w2v_core.records.vocabulary import Vocabulary
 from w2v_core.store.arrays import Npy, from_npy
 from w2v_core.store.files import Store
 from w2v_core.store.manifest import About, Manifest, PartWriter
+from w2v_core.text.phrasebook import JOINED_SHARE, spelling
 from w2v_core.text.rules import TextRules
 from w2v_core.vectors.keyed_vectors import KeyedVectors
+from w2v_core.vectors.refine import merged, refine
+from w2v_core.vectors.subwords import Subwords, assumed_counts
 from w2v_core.vectors.table import UNKNOWN_KEY
 
 # How much of a word's output vector goes into its blend. More costs Skip-gram word similarity.
@@ -26,6 +29,8 @@ def word_vectors(inputs: np.ndarray, outputs: np.ndarray, which: str, model: str
     if which == "input":
         return inputs
     outputs = outputs[: len(inputs)]
+    if which == "refined":  # as far as that goes without the words and their counts
+        return merged(inputs, outputs)
     if which == "blend":
         blend = inputs + OUTPUT_WEIGHT[model] * outputs
         blend -= blend.mean(axis=0, dtype=np.float64)  # what all words share inflates every cosine
@@ -84,11 +89,18 @@ class Trained:
 
     def keyed_vectors(self, settings: Settings) -> KeyedVectors:
         """The vectors that the export settings ask for."""
-        if settings.vectors != "input" and not self.settings["negative"]:
+        if settings.vectors not in ("input", "refined") and not self.settings["negative"]:
             raise UserError("It was trained without negative sampling. Use --vectors input.")
         table = word_vectors(self.inputs, self.outputs, settings.vectors, self.settings["model"])
         words, counts = self.vocabulary.words, self.vocabulary.counts
+        subwords = Subwords.fit(words, table, counts) if settings.subwords else None
+        if settings.vectors == "refined":
+            phrases = set(map(spelling, self.rules.phrasebook.phrases if self.rules else ()))
+            is_phrase = np.fromiter(map(phrases.__contains__, words), bool, len(words))
+            trained_on = np.where(is_phrase, counts * JOINED_SHARE, assumed_counts(counts))
+            subwords = refine(table, words, trained_on, subwords, is_phrase)
         vectors = KeyedVectors.from_arrays(words, table, counts, self.rules)
+        vectors.subwords = subwords
         if settings.unk:  # an unknown word is most like the rarest known ones
             vectors.add_vector(UNKNOWN_KEY, table[len(table) * 9 // 10 :].mean(axis=0))
         return vectors

@@ -16,12 +16,13 @@ from w2v_core.vectors.keyed_vectors import KeyedVectors
 
 
 def matching_rows(start: KeyedVectors, words: list[str], rules: TextRules | None) -> np.ndarray:
-    """Each word's row in `start`, or -1. `paris` takes the row of `Paris` if it has none."""
+    """Each word's row in `start`, or -1. `paris` takes the row of `Paris` if it has none, and
+    `new york` that of `new_york`, as vector files spell it."""
     keys = list(map(str, start.index_to_key))
     normal = list(map(Normalizer(rules.settings), keys)) if rules else keys
     row_of = {key: row for row, key in reversed(list(enumerate(normal)))}
     row_of |= {key: row for row, key in enumerate(keys)}
-    return np.array([row_of.get(word, -1) for word in words])
+    return np.array([row_of.get(word, row_of.get(word.replace(" ", "_"), -1)) for word in words])
 
 
 def warm_start(tables: Tables, start: KeyedVectors, rows: np.ndarray, freeze: bool) -> Tables:

@@ -15,7 +15,9 @@ from w2v_core.errors import StoppedError, UserError
 # The default of each keyword, which tells what kind of value may follow its flag.
 _DEFAULTS = {name: spec.default for name, spec in FIELDS.items()} | {
     **dict.fromkeys(("trial", "stability", "full"), False),
-    **dict.fromkeys(("config", "reset", "analogy", "pairs", "classify", "next_item"), ""),
+    **dict.fromkeys(
+        ("config", "reset", "analogy", "pairs", "synonyms", "classify", "next_item"), ""
+    ),
 }
 _KEYWORDS = {flag(name): name for name in _DEFAULTS}
 _SWITCHED_OFF = {flag(f"no_{name}"): name for name in FIELDS if isinstance(_DEFAULTS[name], bool)}

@@ -26,6 +26,7 @@ class About(TypedDict, total=False):
 
     settings: dict[str, Any]  # all: the values that it ran with
     tokens: list[FileJson]  # count: the token shards, in the corpus's order
+    phrasebook: FileJson  # count, ids: absent where phrases are not joined
     vocabulary: FileJson  # ids
     rules: FileJson | None  # ids: None where tokens were taken as they came
     sources: list[str]  # ids, train: the checksums of the token shards

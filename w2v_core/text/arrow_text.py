@@ -41,5 +41,16 @@ def is_in(words: pa.Array, wanted: pa.Array) -> np.ndarray:
     return np.asarray(pc.is_in(words, wanted))
 
 
+def places_in(values: pa.Array, among: pa.Array) -> np.ndarray:
+    """Each value's index in `among`, or -1."""
+    return np.asarray(pc.index_in(values, among).fill_null(-1))
+
+
 def equal(words: pa.Array, word: str) -> np.ndarray:
     return np.asarray(pc.equal(words, word))
+
+
+def with_words(words: pa.Array, more: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct words of both, in which `words` keep their ids, and the ids of `more`."""
+    encoded = pa.concat_arrays([words, more]).dictionary_encode()
+    return encoded.dictionary, encoded.indices.to_numpy()[len(words) :]

@@ -9,16 +9,19 @@ import regex
 from w2v_core.text.normalize import Normalizer
 
 # The term, which may hold spaces, then an optional frequency and an optional part-of-speech tag.
+# In what `w2v inspect DIR phrases` prints, a score stands in the place of the tag.
 _ENTRY = re.compile(
-    r"(?P<term>.+?)(?:\s+(?P<frequency>\d+))?(?:\s+(?P<tag>[a-z]+))?",
+    r"(?P<term>.+?)(?:\s+(?P<frequency>\d+)(?:\s+[01]\.\d\d)?)?(?:\s+(?P<tag>[a-z]+))?",
     re.ASCII,
 )
 # The tags that terms are given. Any other word after a Latin one is more likely part of the term.
 _TAG = re.compile(r"n[rstz]?|nrt|nrfg|vn?|eng|[aijlx]")
+_SCORE = r'"?(?:[01]|[01][.,]\d\d?)"?'
 # An entry as a spreadsheet saves it. The comma of `Warhammer 40,000` separates nothing.
 _CELLS = re.compile(
     r'(?!.*\d,\d{3}$|\d+,\d+$)("?)(?P<term>[^\t]+?)\1 *'
-    rf"(?:[\t,;] *(?P<frequency>\d*)(?:[\t,;] *[a-z]+)?|[\t,;] *(?:{_TAG.pattern}))[\t,;]*",
+    rf"(?:[\t,;] *(?P<frequency>\d*)(?:[\t,;] *(?:[a-z]+|{_SCORE}))?"
+    rf"|[\t,;] *(?:{_TAG.pattern}))[\t,;]*",
     re.ASCII,
 )
 _LIST_SEPARATOR = re.compile(r"[\t，、;；]|(?<!\d),|,(?!\d)")

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from w2v_core.text.alphabet import HAN
-from w2v_core.text.arrow_text import matches
+from w2v_core.text.arrow_text import matches, with_words
 from w2v_core.text.jieba_words import parts_of_speech
 
 _MODEL_NUMBER = (
@@ -69,10 +69,9 @@ def join_numbered_names(words: pa.Array, ids: np.ndarray) -> tuple[pa.Array, np.
 
     hyphens = pa.array(np.where(has_hyphen, "-", ""), pa.string())
     joined = pc.binary_join_element_wise(tokens(names), tokens(numbers), hyphens)
-    encoded = pa.concat_arrays([words, joined]).dictionary_encode()  # `words` keep their ids
     new_ids = ids.copy()
-    new_ids[names] = encoded.indices.to_numpy()[len(words) :]
-    return encoded.dictionary, np.delete(new_ids, np.union1d(names + 1, numbers))
+    words, new_ids[names] = with_words(words, joined)
+    return words, np.delete(new_ids, np.union1d(names + 1, numbers))
 
 
 def _are_chinese_names(words: pa.Array) -> np.ndarray:

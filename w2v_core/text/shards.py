@@ -1,5 +1,6 @@
 """Sentences as flat arrays: the form in which the corpus passes from stage to stage."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self, TypeVar
@@ -77,6 +78,9 @@ class TokenShard:
 
     words: pa.StringArray
     sentences: Sentences
+    # For each token, whether it directly followed the one before it: no sentence ended and no comma
+    # was dropped between them. None for tokens that were not cut here, and stay as they came.
+    adjoins: np.ndarray | None = None
 
     @classmethod
     def from_lists(cls, tokens: pa.ListArray) -> "TokenShard":
@@ -86,10 +90,26 @@ class TokenShard:
         shard = cls(encoded.dictionary, Sentences.of_lengths(encoded.indices.to_numpy(), lengths))
         return shard.keep(pc.not_equal(shard.words, "").to_numpy(zero_copy_only=False))
 
+    @classmethod
+    def concatenated(cls, shards: Sequence["TokenShard"]) -> "TokenShard":
+        return cls._from_table(pa.concat_tables(shard.to_table() for shard in shards))
+
+    def head(self, count: int) -> "TokenShard":
+        """The first `count` sentences."""
+        offsets = self.sentences.offsets[: count + 1]
+        adjoins = None if self.adjoins is None else self.adjoins[: offsets[-1]]
+        first = TokenShard(
+            self.words, Sentences(self.sentences.ids[: offsets[-1]], offsets), adjoins
+        )
+        return first.keep(first.counts() > 0)
+
     def keep(self, wanted: np.ndarray) -> "TokenShard":
         """Only the words that the mask `wanted` selects."""
-        new_ids = np.where(wanted, np.cumsum(wanted) - 1, -1)
-        return TokenShard(self.words.filter(wanted), self.sentences.renumber(new_ids))
+        new_ids, adjoins = np.where(wanted, np.cumsum(wanted) - 1, -1), self.adjoins
+        if adjoins is not None:
+            is_kept = wanted[self.sentences.ids]
+            adjoins = (adjoins & np.roll(is_kept, 1))[is_kept]
+        return TokenShard(self.words.filter(wanted), self.sentences.renumber(new_ids), adjoins)
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.sentences.ids, minlength=len(self.words))
@@ -101,13 +121,22 @@ class TokenShard:
     def to_table(self) -> pa.Table:
         tokens = pa.DictionaryArray.from_arrays(self.sentences.ids, self.words)
         offsets = self.sentences.offsets.astype(np.int32)
-        return pa.table({"tokens": pa.ListArray.from_arrays(offsets, tokens)})
+        columns = {"tokens": tokens, "adjoins": self.adjoins}
+        return pa.table(
+            {k: pa.ListArray.from_arrays(offsets, v) for k, v in columns.items() if v is not None}
+        )
 
     def to_bytes(self) -> memoryview:
         return to_bytes(self.to_table())
 
     @classmethod
     def from_bytes(cls, data: Bytes) -> Self:
-        lists = from_bytes(data)["tokens"].combine_chunks()
+        return cls._from_table(from_bytes(data))
+
+    @classmethod
+    def _from_table(cls, table: pa.Table) -> Self:
+        lists, adjoins = table["tokens"].combine_chunks(), None
         ids, offsets = lists.values.indices.to_numpy(), lists.offsets.to_numpy().astype(np.int64)
-        return cls(lists.values.dictionary, Sentences(ids, offsets))
+        if "adjoins" in table.column_names:
+            adjoins = np.asarray(table["adjoins"].combine_chunks().values)
+        return cls(lists.values.dictionary, Sentences(ids, offsets), adjoins)

@@ -19,6 +19,7 @@ from w2v_core.text.arrow_text import equal, is_in, matches, respell, split_at_ta
 from w2v_core.text.clean import Cleaner
 from w2v_core.text.dictionary import longest_match, parse_entries, parse_stop_words
 from w2v_core.text.jieba_words import mixed_entries
+from w2v_core.text.joining import Joiner
 from w2v_core.text.multiline import strip_from_record
 from w2v_core.text.normalize import Normalizer
 from w2v_core.text.numbered_names import join_numbered_names
@@ -72,6 +73,7 @@ class Tokenizer:
         self._piece = _piece_pattern(hybrids, symbolic)
         self._terms = pa.array(mixed + symbolic, pa.string())
         self._stop_words = pa.array(parse_stop_words(rules.stop_words, normalize), pa.string())
+        self._joiner = Joiner(rules.phrasebook) if rules.phrasebook else None
 
     def cut(self, paragraphs: Iterable[str]) -> TokenShard:
         """Cleans and tokenises raw paragraphs, as the readers yield them."""
@@ -110,7 +112,13 @@ class Tokenizer:
         masks["kept"] = kept
         counts = {k: np.add.reduceat(m[ids], starts, dtype=np.int64) for k, m in masks.items()}
         occurs = np.bincount(ids, minlength=len(words)) > 0
-        return TokenShard(words, sentences).keep(kept & occurs), counts
+        # Sentence ends are tokens too, so dropping them marks each sentence's start.
+        shard = TokenShard(words, sentences, np.ones(len(ids), bool)).keep(kept & occurs)
+        if self._joiner:
+            ends = np.searchsorted(shard.sentences.offsets, counts["kept"].cumsum())
+            shard = self._joiner.apply(shard)  # which keeps every sentence
+            counts["kept"] = np.diff(shard.sentences.offsets[ends], prepend=0)
+        return shard, counts
 
     def _paragraphs(self, record: str) -> list[str]:
         if self._settings.strip_html and _LINE_END.search(record):

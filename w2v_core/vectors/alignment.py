@@ -8,8 +8,9 @@ import logging
 import numpy as np
 
 from w2v_core.errors import UserError
+from w2v_core.vectors.geometry import procrustes, unit
 from w2v_core.vectors.keyed_vectors import KeyedVectors
-from w2v_core.vectors.table import Key, unit
+from w2v_core.vectors.table import Key
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +35,7 @@ def rotation(source: KeyedVectors, target: KeyedVectors, anchors: int = ANCHORS)
         raise UserError("The two sets of vectors share no key, so they cannot be aligned.")
     if len(keys) < source.vector_size:
         logger.warning("%d shared keys are too few to fix a rotation; it is a guess.", len(keys))
-    left, _, right = np.linalg.svd(unit(source[keys]).T.astype(np.float64) @ unit(target[keys]))
-    return np.asarray(left @ right, source.vectors.dtype)
+    return procrustes(source[keys], target[keys])
 
 
 def aligned(source: KeyedVectors, target: KeyedVectors, anchors: int = ANCHORS) -> KeyedVectors:

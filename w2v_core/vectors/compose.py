@@ -1,17 +1,16 @@
-"""A stand-in vector for a word that has none, from the parts of it that do."""
+"""A vector for a word that has none, from its characters."""
 
-import unicodedata
-from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from w2v_core.vectors.table import VectorTable, lengths, unit
+from w2v_core.vectors.geometry import unit
+from w2v_core.vectors.misspellings import Misspellings
+from w2v_core.vectors.subwords import Subwords
+from w2v_core.vectors.table import VectorTable
 
-SHORTEST_PIECE = 3  # letters; `un` and `s` as words say nothing about `unbolts`
-LONGEST_PIECE = 32
-WORDS_PER_CHARACTER = 200  # a character stands for this many frequent words that contain it
+MOST_FITTED = 500_000  # n-grams, for vectors that came without any
 
 
 class Composed(NamedTuple):
@@ -19,7 +18,8 @@ class Composed(NamedTuple):
 
     Attributes:
         vector: The vector.
-        pieces: The words and characters that it was composed from; none for a word's own vector.
+        pieces: What it was composed from: the keys that the word may be a misspelling of, then its
+            longest known n-grams. None for a word's own vector.
     """
 
     vector: np.ndarray
@@ -32,44 +32,46 @@ class Composed(NamedTuple):
 
 
 def compose(table: VectorTable, word: str) -> Composed | None:
-    """The mean of the known words within `word` and of its Chinese characters, if it has any.
-
-    A character stands for the words that contain it, since alone it is often rare or means
-    something else.
+    """The sum of a word's n-grams, drawn towards any key that it may be a misspelling of.
 
     Args:
-        table: The known words.
-        word: The word to compose. Its own vector is never used, so known words can test the method.
+        table: The known words. If they have no subwords, the first call fits some to them.
+        word: The word to compose.
+
+    Returns:
+        None if nothing in the word is known.
     """
-    word = table.normalized(word)
-    parts = [(piece, [table.key_to_index[piece]]) for piece in _known_pieces(table, word)]
-    parts += [(char, _rows_containing(table, char, word)) for char in word if _is_ideograph(char)]
-    parts = [(piece, rows) for piece, rows in parts if rows]
-    if not parts:
-        return None
-    direction = unit(np.sum([unit(unit(table.vectors[rows]).sum(0)) for _, rows in parts], axis=0))
-    length = np.mean([lengths(table.vectors[rows]).mean() for _, rows in parts])
-    return Composed(direction * length, tuple(dict.fromkeys(piece for piece, _ in parts)))
+    composer = _composers.get(table)
+    if composer is None or composer.norms is not table.fill_norms():  # the vectors have changed
+        composer = _composers[table] = _Composer(table)
+    return composer(table, table.normalized(word))
 
 
-def _known_pieces(table: VectorTable, word: str) -> Iterator[str]:
-    """The keys within `word`, other than itself, that are not inside a longer one."""
-    covered = 0
-    for start in range(len(word)):
-        for end in range(min(len(word), start + LONGEST_PIECE), max(start, covered), -1):
-            piece = word[start:end]
-            has_meaning = len(piece) >= SHORTEST_PIECE or _is_ideograph(piece[0])
-            if has_meaning and piece != word and piece in table.key_to_index:
-                covered = end
-                yield piece
-                break
+class _Composer:
+    def __init__(self, table: VectorTable) -> None:
+        self.norms, self._rows = table.fill_norms(), table.rows_by_count()
+        self._words = [str(table.index_to_key[row]) for row in self._rows]
+        self._misspellings = Misspellings(self._words)
+        self._length = float(np.median(self.norms)) if len(table) else 0.0
+        self._subwords = table.subwords or self._fitted(table)
+
+    def _fitted(self, table: VectorTable) -> Subwords:
+        counts = np.zeros(len(table)) if table.counts is None else table.counts
+        return Subwords.fit(list(map(str, table.index_to_key)), table.vectors, counts, MOST_FITTED)
+
+    def __call__(self, table: VectorTable, word: str) -> Composed | None:
+        ngrams, (ranks, odds) = self._subwords.known_pieces(word), self._misspellings.of(word)
+        if not (ngrams or len(ranks)):
+            return None
+        mean = self._subwords.mean
+        spread = np.sqrt(max(1 - mean @ mean, 0))  # of unit vectors around their mean
+        spelt = mean + spread * unit(self._subwords.predict([word])[0])
+        direction = unit(bool(ngrams) * spelt + odds @ unit(table.vectors[self._rows[ranks]]))
+        meant = [self._words[rank] for rank in ranks[(odds >= 1) | (not ngrams)]]
+        vector = (self._length * direction).astype(
+            np.promote_types(table.vectors.dtype, np.float32)
+        )
+        return Composed(vector, tuple(dict.fromkeys(meant + ngrams)))
 
 
-def _rows_containing(table: VectorTable, char: str, word: str) -> list[int]:
-    keys = enumerate(table.index_to_key)
-    rows = (row for row, key in keys if isinstance(key, str) and char in key and key != word)
-    return list(islice(rows, WORDS_PER_CHARACTER))
-
-
-def _is_ideograph(char: str) -> bool:
-    return unicodedata.name(char, "").startswith("CJK UNIFIED")
+_composers = WeakKeyDictionary[VectorTable, _Composer]()

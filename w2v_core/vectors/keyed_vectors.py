@@ -17,6 +17,7 @@ from w2v_core.vectors import formats, sentences, tokens
 from w2v_core.vectors.compose import Composed, compose
 from w2v_core.vectors.formats import word2vec
 from w2v_core.vectors.formats.streams import Url, one_version
+from w2v_core.vectors.geometry import unit
 from w2v_core.vectors.model_folder import (
     check_free_for_model,
     locate_model,
@@ -192,7 +193,7 @@ class KeyedVectors(SimilarityTable):
         return np.asarray(self.sentence_vectors([text], weighting)[0])
 
     def get_or_compose(self, key: Key) -> Composed:
-        """The vector of a key or, if it has none, one composed from its known pieces.
+        """The vector of a key or, if it has none, one composed from its characters.
 
         Args:
             key: The key to look up.
@@ -200,8 +201,30 @@ class KeyedVectors(SimilarityTable):
         Raises:
             KeyError: If neither the key nor any piece of it is known.
         """
-        composed = compose(self, key) if isinstance(key, str) and key not in self else None
-        return composed or Composed(self.get_vector(key), ())
+        is_unknown = isinstance(key, str) and not self.has_index_for(key)
+        composed = compose(self, str(key)) if is_unknown else None
+        return composed or Composed(super().get_vector(key), ())
+
+    def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
+        """The vector of a key, read-only. Those of `FastText` compose one for an unknown word.
+
+        Args:
+            key: The key to look up.
+            norm: Scale the vector to length 1.
+        """
+        if not (self.composes and isinstance(key, str)) or self.has_index_for(key):
+            return super().get_vector(key, norm)
+        composed = compose(self, key)
+        vector = composed.vector if composed else np.zeros(self.vector_size, self.vectors.dtype)
+        return unit(vector) if norm else vector
+
+    def get_sentence_vector(self, sentence: Sequence[Key]) -> np.ndarray:
+        """The mean of some keys' unit vectors, under its name in gensim's FastText.
+
+        Args:
+            sentence: A list of tokens.
+        """
+        return self.get_mean_vector(sentence)
 
     def to_embedding(self, freeze: bool = True) -> "WordEmbedding":
         """A `torch.nn.Embedding` of these vectors, with rows for unknown words and padding.
@@ -273,4 +296,4 @@ def load_model(store: Store) -> KeyedVectors:
     Args:
         store: The folder that holds `model.json`.
     """
-    return KeyedVectors.from_contents(*read_model(store))
+    return read_model(store, KeyedVectors)

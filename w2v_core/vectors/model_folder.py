@@ -1,7 +1,7 @@
-"""The model folder: `vectors.npy`, `vocabulary.json`, and `model.json`, which commits them.
+"""The model folder: the matrix, the vocabulary, any subwords, and the manifest that commits them.
 
-A save writes all three under temporary names (drafts), then renames them in that order. A reader
-that finds the new matrix beside the old manifest reads the other two from their drafts, so the
+A save writes them all under temporary names (drafts), then renames them in that order. A reader
+that finds the new matrix beside the old manifest reads the others from their drafts, so the
 model is whole at every moment, even after a crash.
 """
 
@@ -9,20 +9,24 @@ import mmap
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar
 
 from w2v_core.errors import DamagedError, UserError
-from w2v_core.store.arrays import Npy
+from w2v_core.store.arrays import Npy, view_npy
 from w2v_core.store.drafts import drafts_of
 from w2v_core.store.files import Bytes, Content, Store, StoredFile, sealed, unsealed
 from w2v_core.store.releases import POINTER, current_output
 from w2v_core.store.rereading import Result, stamp, undisturbed
 from w2v_core.text.rules import TextRules
 from w2v_core.vectors.formats import arrays
-from w2v_core.vectors.table import Contents, VectorTable
+from w2v_core.vectors.subwords import Subwords
+from w2v_core.vectors.table import VectorTable
 
 MANIFEST, MATRIX, VOCABULARY = FILES = "model.json", "vectors.npy", "vocabulary.json"
+NGRAMS, NGRAM_MATRIX = SUBWORD_FILES = "ngrams.npy", "ngram-vectors.npy"
+ALL_FILES = FILES + SUBWORD_FILES
 Manifest = dict[str, Any]
+Table = TypeVar("Table", bound=VectorTable)
 
 
 def locate_model(store: Store) -> Store:
@@ -42,7 +46,7 @@ def read_unlocked(store: Store, read: Callable[[], Result]) -> Result:
 
 def check_free_for_model(store: Store) -> None:
     """Refuses a place that holds anything but a model's own files."""
-    if not all(name.startswith(FILES) for name in store.sizes()):  # drafts begin so too
+    if not all(name.startswith(ALL_FILES) for name in store.sizes()):  # drafts begin so too
         raise UserError(f"{store.url} exists, and is not a model folder. Choose another name.")
 
 
@@ -52,21 +56,27 @@ def save_model(store: Store, vectors: VectorTable, about: dict[str, Any]) -> Non
         MATRIX: Npy(vectors.vectors),
         VOCABULARY: arrays.encode_vocabulary(vectors),
     }
+    spelling: Manifest = {"composes": True} if vectors.composes else {}
+    if subwords := vectors.subwords:
+        contents |= {NGRAMS: Npy(subwords.hashes), NGRAM_MATRIX: Npy(subwords.vectors)}
+        spelling["ngram_lengths"] = subwords.lengths
     files = [asdict(StoredFile.of(name, data)) for name, data in contents.items()]
     rules = vectors.rules.to_json() if vectors.rules else None
-    contents[MANIFEST] = sealed({"files": files, "rules": rules, "about": about})
-    # A killed save leaves drafts. Those of the vocabulary and the manifest may be the only ones
-    # that match the current matrix, so they stay until this save is complete.
+    contents[MANIFEST] = sealed({"files": files, "rules": rules, "about": about} | spelling)
+    # A killed save leaves drafts. Those of the other files may be the only ones that
+    # match the current matrix, so they stay until this save is complete.
     _remove_drafts(store, MATRIX)
     store.write_all(contents, durable=True)
-    _remove_drafts(store, VOCABULARY, MANIFEST)
+    _remove_drafts(store, VOCABULARY, *SUBWORD_FILES, MANIFEST)
+    if not subwords:
+        store.remove(*SUBWORD_FILES)
 
 
 def is_half_saved(store: Store) -> bool:
     return bool(drafts_of(store.fs, store.path(MANIFEST)))
 
 
-def read_model(store: Store) -> tuple[Contents, TextRules | None]:
+def read_model(store: Store, kind: type[Table]) -> Table:
     """Reads the folder. Local vectors are mapped copy-on-write, so processes share them."""
     saved = _read(store)
     if saved is None:
@@ -76,9 +86,24 @@ def read_model(store: Store) -> tuple[Contents, TextRules | None]:
         )
     manifest, contents = saved
     matrix = arrays.decode_matrix(contents[MATRIX], f"{store.url}/{MATRIX}")
-    table = arrays.decode_vocabulary(contents[VOCABULARY], f"{store.url}/{VOCABULARY}", matrix)
-    rules = TextRules.from_json(manifest["rules"]) if manifest["rules"] else None
-    return table, rules
+    keyed = arrays.decode_vocabulary(contents[VOCABULARY], f"{store.url}/{VOCABULARY}", matrix)
+    table = kind.from_contents(keyed, _rules(manifest))
+    table.composes = manifest.get("composes", False)
+    if NGRAMS in contents:
+        hashes, vectors = (
+            view_npy(contents[name], f"{store.url}/{name}") for name in SUBWORD_FILES
+        )
+        table.subwords = Subwords(hashes, vectors, manifest["ngram_lengths"])
+    return table
+
+
+def read_rules_of(store: Store) -> TextRules | None:
+    """The text rules alone. None if there is no model, or it has none."""
+    return _rules(store.read_json(MANIFEST) or {"rules": None})
+
+
+def _rules(manifest: Manifest) -> TextRules | None:
+    return TextRules.from_json(manifest["rules"]) if manifest["rules"] else None
 
 
 def read_about(store: Store) -> dict[str, Any] | None:
@@ -105,8 +130,10 @@ def _read_half_saved(store: Store) -> tuple[Manifest, dict[str, Bytes]] | None:
     for draft in drafts_of(store.fs, store.path(MANIFEST)):
         with suppress(DamagedError, FileNotFoundError):
             manifest = unsealed(store.fs.cat_file(draft), draft)
-            vocabularies = drafts_of(store.fs, store.path(VOCABULARY))
-            return manifest, _verified(store, manifest, {VOCABULARY: vocabularies})
+            drafts = {
+                name: drafts_of(store.fs, store.path(name)) for name in (VOCABULARY, *SUBWORD_FILES)
+            }
+            return manifest, _verified(store, manifest, drafts)
     return None
 
 

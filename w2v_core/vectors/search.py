@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from w2v_core.vectors.table import unit
+from w2v_core.vectors.geometry import unit
 
 QUERY_BLOCK = 1024
 TILE = 2048  # candidates; with a full block of queries, 8 MB of scores

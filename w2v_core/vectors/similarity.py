@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from w2v_core.errors import UserError
+from w2v_core.vectors.geometry import unit
 from w2v_core.vectors.search import NO_ROW, padded, top_k
-from w2v_core.vectors.table import Key, VectorTable, listed, refuse_string, unit
+from w2v_core.vectors.table import Key, VectorTable, listed, refuse_string
 
 logger = logging.getLogger(__name__)
 
@@ -284,7 +285,7 @@ class SimilarityTable(VectorTable):
         return self._named(best + first_row, scores[best])
 
     def _rows_named_in(self, terms: list[Term]) -> np.ndarray:
-        return self.rows(term for term in terms if not isinstance(term, np.ndarray))
+        return self.known_rows(term for term in terms if not isinstance(term, np.ndarray))
 
     def _named(self, rows: np.ndarray, scores: np.ndarray) -> Neighbours:
         found = zip(rows.tolist(), scores.tolist(), strict=True)

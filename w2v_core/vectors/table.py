@@ -13,6 +13,8 @@ from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.store.keys import SCALARS
 from w2v_core.text.rules import TextRules
+from w2v_core.vectors.geometry import lengths, unit
+from w2v_core.vectors.subwords import Subwords
 
 Key = str | int
 KEY_TYPES = (*SCALARS, np.generic)
@@ -26,18 +28,6 @@ class Contents(NamedTuple):
     keys: list[Key]
     vectors: np.ndarray
     attributes: dict[str, np.ndarray]
-
-
-def lengths(vectors: np.ndarray) -> np.ndarray:
-    """Euclidean lengths along the last axis, with no temporary the size of `vectors`."""
-    precision = np.promote_types(vectors.dtype, np.float32)
-    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors, dtype=precision))
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Scales to length 1. A zero vector stays zero, so its cosine with anything is 0."""
-    length = lengths(vectors)[..., None]
-    return vectors / np.where(length > 0, length, 1)
 
 
 def refuse_string(keys: object, name: str) -> None:
@@ -61,6 +51,8 @@ class VectorTable:
     """A vector for each key. An integer key is a key like any other, never a row number."""
 
     vector_file: str | None = None  # the file that they were read from, if not from a model folder
+    subwords: Subwords | None = None
+    composes: bool = False  # whether an unknown word gets a vector unasked, as in gensim's FastText
 
     def __init__(self, vector_size: int, count: int = 0, dtype: DTypeLike = np.float32) -> None:
         """Makes an empty table.
@@ -152,12 +144,22 @@ class VectorTable:
         Args:
             key: The key to look for.
         """
+        return (self.composes and isinstance(key, str)) or self.has_index_for(key)
+
+    def has_index_for(self, key: Key) -> bool:
+        """Whether a key has a row. Unlike `in`, it is false for a word that would be composed.
+
+        Args:
+            key: The key to look for.
+        """
         return self.get_index(key, -1) >= 0
 
-    has_index_for = __contains__
-
     def __getitem__(self, keys: Any) -> np.ndarray:
-        return self.get_vector(keys) if self.is_one_key(keys) else self.vectors[self.rows(keys)]
+        if self.is_one_key(keys):
+            return self.get_vector(keys)
+        if self.composes:
+            return np.array([self.get_vector(key) for key in keys]).reshape(-1, self.vector_size)
+        return self.vectors[self.rows(keys)]
 
     def __setitem__(self, keys: Key | Sequence[Key], weights: ArrayLike) -> None:
         self.add_vectors(keys, weights, replace=True)
@@ -355,10 +357,11 @@ class VectorTable:
             copy_vecattrs: Copy their attributes too, such as counts.
         """
         known = [key for key in dict.fromkeys(listed(keys)) if key in self]
-        rows = self.rows(known)
-        subset = self.derived(known, self.vectors[rows])
+        subset = self.derived(known, self[known])
         if copy_vecattrs:
-            subset.expandos = {name: values[rows] for name, values in self.expandos.items()}
+            rows = [self.get_index(key, -1) for key in known]  # a composed word gets the last: zero
+            padded = {name: np.append(v, np.zeros(1, v.dtype)) for name, v in self.expandos.items()}
+            subset.expandos = {name: values[rows] for name, values in padded.items()}
         return subset
 
     def _vector_of(self, term: Key | np.ndarray, norm: bool = False) -> np.ndarray:

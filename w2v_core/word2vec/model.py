@@ -148,7 +148,8 @@ class Word2Vec:
             )
 
     def __repr__(self) -> str:
-        return f"Word2Vec<vocab={len(self.wv)}, vector_size={self.vector_size}, alpha={self.alpha}>"
+        sizes = f"vocab={len(self.wv)}, vector_size={self.vector_size}"
+        return f"{type(self).__name__}<{sizes}, alpha={self.alpha}>"
 
     @property
     def layer1_size(self) -> int:
@@ -312,6 +313,8 @@ class Word2Vec:
             path: A path or any fsspec URL.
         """
         header, arrays = read_archive(path)
+        if "attributes" not in header:
+            raise UserError(f"{path} holds phrases, not vectors. Open it with `Phrases.load`.")
         model = cls()
         model.wv = KeyedVectors.from_arrays(
             map(keys.from_json, header["keys"]), arrays.pop("vectors"), arrays.pop("counts")

@@ -8,15 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from pipelines.stages.clean import TOKENS
-from pipelines.stages.count import by_word, count_words, rank, totals_of
+from pipelines.stages.count import by_word, count_words, count_words_and_phrases, rank, totals_of
 from pipelines.stages.routing import bundles, partitions_for
 from pipelines.stages.stored.flow import Flow, Outputs, Plan, Run, Step
+from pipelines.stages.stored.phrases import joiner_of
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import PreparedCorpus
 from w2v_core.records.counts import TOTALS
 from w2v_core.records.vocabulary import most_frequent
 from w2v_core.store.files import Store, StoredFile
-from w2v_core.store.manifest import Manifest, PartWriter
+from w2v_core.store.manifest import About, Manifest, PartWriter
 from w2v_core.store.tables import to_bytes
 from w2v_core.text.shards import TokenShard
 
@@ -29,28 +30,35 @@ def count_flow(sources: Sequence[str]) -> Flow:
     return Flow("count", partial(_plan_counts, sources), steps)
 
 
-def stored_sentences(store: Store) -> Iterator[list[str]]:
-    """The corpus as it was counted. A folder that `WriteRecords` made has only its id shards."""
+def stored_shards(store: Store) -> Iterator[TokenShard]:
+    """The corpus as it was cut. A folder that `WriteRecords` made has only its id shards."""
     if counted := Manifest.load(store, "count"):
         for file in counted.about["tokens"]:
-            yield from TokenShard.from_bytes(store.read(StoredFile(**file))).to_lists()
+            yield TokenShard.from_bytes(store.read(StoredFile(**file)))
         return
     prepared = PreparedCorpus(store)
     words = prepared.vocabulary.table["token"].combine_chunks()
     for number in range(len(prepared.shards)):
-        yield from TokenShard(words, prepared.load_shard(number)).to_lists()
+        yield TokenShard(words, prepared.load_shard(number))
 
 
 def _plan_counts(sources: Sequence[str], run: Run) -> Plan:
     shards = [file for stage in sources for file in run.manifest(stage).files(TOKENS)]
-    keys = run.partition_keys("count", shards, partitions_for(len(shards)))
-    counting = [(bundle, len(keys)) for bundle in bundles(shards)]
-    return Plan(keys, lambda _: [counting, keys], {"tokens": [file.to_json() for file in shards]})
+    about: About = {"tokens": [file.to_json() for file in shards]}
+    books = run.manifest("phrases").files() if run.settings.phrases else []
+    if book := next(iter(books), None):
+        about["phrasebook"] = book.to_json()
+    keys = run.partition_keys("count", shards + books, partitions_for(len(shards)))
+    counting = [(bundle, book, len(keys)) for bundle in bundles(shards)]
+    return Plan(keys, lambda _: [counting, keys], about)
 
 
-def _count_shards(run: Run, task: tuple[Sequence[StoredFile], int]) -> Outputs:
-    files, partitions = task
-    return by_word(count_words(TokenShard.from_bytes(run.store.read(f)) for f in files), partitions)
+def _count_shards(run: Run, task: tuple[Sequence[StoredFile], StoredFile | None, int]) -> Outputs:
+    files, book, partitions = task
+    shards = (TokenShard.from_bytes(run.store.read(file)) for file in files)
+    if book:
+        return by_word(count_words_and_phrases(shards, joiner_of(run.store.url, book)), partitions)
+    return by_word(count_words(shards), partitions)
 
 
 def _write_totals(run: Run, key: str, counts: pa.Table | None) -> Outputs:

@@ -7,7 +7,7 @@ from pipelines.stages.encode import Encoder, encode
 from pipelines.stages.stored.flow import Flow, Plan, Run, map_flow, map_plan
 from pipelines.stages.table import CORPUS_SETTINGS
 from w2v_core.config import Settings
-from w2v_core.records.corpus import load_vocabulary
+from w2v_core.records.corpus import load_phrasebook, load_vocabulary, phrasebook_file
 from w2v_core.records.vocabulary import require_trainable
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import About, PartWriter
@@ -40,20 +40,27 @@ def _plan(rules: StoredFile | None, run: Run) -> Plan:
     )
     shards, (vocabulary,) = [StoredFile(**file) for file in counted.about["tokens"]], ranked.files()
     had_text = any(shard.name.startswith("segment/") for shard in shards)
-    return map_plan(
-        run.keys("ids", ((shard.checksum, vocabulary.checksum) for shard in shards)),
-        ((shard, vocabulary) for shard in shards),
-        about_corpus(run.settings, vocabulary, shards, rules if had_text else None),
-    )
+    about = about_corpus(run.settings, vocabulary, shards, rules if had_text else None)
+    shared = [vocabulary.checksum]
+    if book := phrasebook_file(counted.about):
+        about["phrasebook"] = book.to_json()
+        shared.append(book.checksum)
+    keys = run.keys("ids", ((shard.checksum, *shared) for shard in shards))
+    return map_plan(keys, ((shard, vocabulary, book) for shard in shards), about)
 
 
-def _encode_shard(run: Run, writer: PartWriter, files: tuple[StoredFile, StoredFile]) -> None:
-    shard = TokenShard.from_bytes(run.store.read(files[0]))
-    encoded, counters = encode(shard, _encoder(run.store.url, files[1]).ids_of(shard))
+def _encode_shard(
+    run: Run, writer: PartWriter, files: tuple[StoredFile, StoredFile, StoredFile | None]
+) -> None:
+    tokens, vocabulary, phrasebook = files
+    encoder = _encoder(run.store.url, vocabulary, phrasebook)
+    shard = encoder.with_phrases(TokenShard.from_bytes(run.store.read(tokens)))
+    encoded, counters = encode(shard, encoder.ids_of(shard))
     writer.write("arrow", encoded.to_bytes())
     writer.count(counters)
 
 
 @lru_cache(maxsize=1)
-def _encoder(folder: str, vocabulary: StoredFile) -> Encoder:
-    return Encoder(load_vocabulary(Store(folder), vocabulary))
+def _encoder(folder: str, vocabulary: StoredFile, phrasebook: StoredFile | None) -> Encoder:
+    store = Store(folder)
+    return Encoder(load_vocabulary(store, vocabulary), load_phrasebook(store, phrasebook))

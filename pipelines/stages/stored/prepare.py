@@ -12,6 +12,7 @@ from pipelines.stages.stored.encode import encode_flow
 from pipelines.stages.stored.flow import Flow
 from pipelines.stages.stored.held import remember_units
 from pipelines.stages.stored.job import Job
+from pipelines.stages.stored.phrases import phrases_flow
 from pipelines.stages.stored.segment import segment_flow, store_rules
 from pipelines.stages.stored.sequences import GRAPH, WALKS, sessions_flow
 from pipelines.stages.table import PREPARE_STAGES
@@ -33,7 +34,7 @@ def prepare(job: Job, units: list[Unit]) -> None:
         rules = store_rules(job.store, read_rules(settings))
         tokenizing = [SIGNATURES, DEDUP, segment_flow(rules)]
     sources = [flow.name for flow in tokenizing[-1:]]
-    flows = [clean_flow(units), *tokenizing, *vocabulary_flows([*sources, "clean"], rules)]
+    flows = [clean_flow(units), *tokenizing, *vocabulary_flows(job, [*sources, "clean"], rules)]
 
     def committed(manifest: Manifest) -> None:
         if manifest.stage == "clean":
@@ -45,9 +46,10 @@ def prepare(job: Job, units: list[Unit]) -> None:
         discard_stage(job.store, stage)  # left from another kind of input
 
 
-def vocabulary_flows(sources: Sequence[str], rules: StoredFile | None) -> list[Flow]:
+def vocabulary_flows(job: Job, sources: Sequence[str], rules: StoredFile | None) -> list[Flow]:
     """From the token shards of the stages `sources` to id shards."""
-    return [count_flow(sources), VOCABULARY, encode_flow(rules)]
+    finding = [phrases_flow(rules)] if rules and job.settings.phrases else []
+    return [*finding, count_flow(sources), VOCABULARY, encode_flow(rules)]
 
 
 def _log_notes(cleaned: Manifest) -> None:

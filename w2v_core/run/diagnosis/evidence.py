@@ -1,4 +1,4 @@
-"""The measurements that a diagnosis rests on. They sample, so take under 0.1 s."""
+"""The measurements that a diagnosis rests on. They sample, so take a fraction of a second."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -10,17 +10,18 @@ from w2v_core.errors import DamagedError
 from w2v_core.records.defaults import fit_defaults
 from w2v_core.records.sampling import keep_probabilities, kept_share, noise_probabilities
 from w2v_core.records.vocabulary import Vocabulary
-from w2v_core.run.diagnosis.function_words import FUNCTION_WORDS
-from w2v_core.run.trained import word_vectors
 from w2v_core.store.arrays import read_first_rows
 from w2v_core.store.files import Store, StoredFile
 from w2v_core.store.manifest import Manifest
+from w2v_core.text.function_words import FUNCTION_WORDS
+from w2v_core.vectors.geometry import unit
 from w2v_core.vectors.search import top_k
-from w2v_core.vectors.table import unit
+from w2v_core.vectors.table import VectorTable
 
 SEARCHED = 10_000  # most frequent words; rarer ones are noisy in any model
 PROBES, NEIGHBOURS = 100, 5
 SHOWN_PROBES = 5
+SELDOM = 20  # occurrences
 
 
 @dataclass(frozen=True)
@@ -36,23 +37,27 @@ class Evidence:
     chance_loss: float
     mean_cosine: float  # between the input vectors of frequent words
     function_word_share: float  # of the neighbours of the most frequent other words
+    rare_share: float  # of frequent words' neighbours, that are seen too seldom to be trusted
     neighbours: dict[str, list[str]]  # of a few words, the same in every run on one corpus
 
     @classmethod
     def of(
-        cls, output: Store, trained: Manifest, settings: Settings, sentence_length: float | None
+        cls,
+        output: Store,
+        trained: Manifest,
+        model: VectorTable,
+        settings: Settings,
+        sentence_length: float | None,
     ) -> Self:
         files, history = trained.parts[0].files, trained.about["history"]
         vocabulary = Vocabulary.from_bytes(output.read(files["vocabulary.parquet"]))
         counts = vocabulary.counts
         counts = counts[counts > 0]  # a warm start appends words that the corpus lacks
         words = vocabulary.table["token"][: min(len(counts), SEARCHED)].to_pylist()
-        inputs, outputs = (
-            _first_rows(output, files[name], len(words)) for name in ("inputs.npy", "outputs.npy")
-        )
+        inputs = _first_rows(output, files["inputs.npy"], len(words))
         is_function = np.array([word.lower() in FUNCTION_WORDS for word in words])
         probes = np.flatnonzero(~is_function)[:PROBES]
-        nearest = _nearest(word_vectors(inputs, outputs, settings.vectors, settings.model), probes)
+        nearest = _nearest(model.vectors[: len(words)], probes)
         shown = range(0, len(probes), len(probes) // SHOWN_PROBES or 1)[:SHOWN_PROBES]
         curve = [loss for _, _, loss in history["curve"]]
         return cls(
@@ -67,6 +72,7 @@ class Evidence:
             chance_loss=chance_loss(counts, settings),
             mean_cosine=_mean_cosine(inputs),
             function_word_share=float(is_function[nearest].sum() / max(nearest.size, 1)),
+            rare_share=_rare_share(model.vectors[: len(counts)], counts),
             neighbours={words[probes[i]]: [words[row] for row in nearest[i]] for i in shown},
         )
 
@@ -96,6 +102,14 @@ def _first_rows(store: Store, table: StoredFile, count: int) -> np.ndarray:
 def _nearest(vectors: np.ndarray, probes: np.ndarray) -> np.ndarray:
     k = min(NEIGHBOURS, len(vectors) - 1)
     return top_k(vectors[probes], vectors, k, excluded=probes[:, None])[0]
+
+
+def _rare_share(vectors: np.ndarray, counts: np.ndarray) -> float:
+    """Counts the rarer half of the vocabulary, which chance alone would give half of the places."""
+    probes = np.unique(np.linspace(0, min(len(counts) // 20, 2000), PROBES, dtype=np.intp))
+    is_rare = (np.arange(len(counts)) > len(counts) // 2) & (counts < SELDOM)
+    nearest = _nearest(vectors, probes[counts[probes] >= SELDOM])
+    return float(is_rare[nearest].sum() / max(nearest.size, 1))
 
 
 def _mean_cosine(vectors: np.ndarray) -> float:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from w2v_core.config import SESSION_WINDOW, Settings
-from w2v_core.records.defaults import SMALL
-from w2v_core.run.diagnosis.evidence import Evidence
+from w2v_core.config import SESSION_WINDOW
+from w2v_core.run.diagnosis.evidence import SELDOM, Evidence
 from w2v_core.run.diagnosis.finding import Finding
 
 RISING = 1.05  # the last epoch's loss over the best epoch's
 FLAT = 0.99  # the final loss over that of frequencies alone
 COLLAPSED = 0.9  # mean cosine
 FUNCTION_WORD_SHARE = 0.25
+RARE_NEIGHBOUR_SHARE = 0.3
 LEAST_TOKENS_PER_NUMBER = 0.4  # corpus tokens for each number in the table of vectors
 LEAST_KEPT = 0.2
 SESSION_ALLOWANCE = 0.7  # of the window; sessions are short by nature
@@ -37,10 +37,7 @@ def _short_sentences(seen: Evidence) -> str | None:
     length, window = seen.sentence_length, seen.settings.window
     if length is None or window == SESSION_WINDOW:
         return None
-    # A small corpus gets a wider window in case its sentences can fill it, which is no mistake.
-    is_widened = seen.tokens in SMALL and window == seen.defaults.window
-    needed = Settings.window if is_widened else window
-    if length >= needed * (1 if seen.settings.is_raw_text else SESSION_ALLOWANCE):
+    if length >= window * (1 if seen.settings.is_raw_text else SESSION_ALLOWANCE):
         return None
     longer = "put a whole sentence or session on each line"
     if seen.settings.item_field:
@@ -96,7 +93,7 @@ def _function_words(seen: Evidence) -> str | None:
     sample, usual = seen.settings.sample, seen.defaults.sample
     remedies = {
         # Adding output vectors draws a word towards the words that it stands next to.
-        "export with --vectors input": seen.settings.vectors != "input",
+        "export with --vectors input": seen.settings.vectors not in ("input", "refined"),
         f"change --sample from {sample:g} to {usual:g}": usual and not 0 < sample <= usual,
         "list them in --stop-words": seen.settings.is_raw_text,
         "raise --epochs": True,
@@ -105,6 +102,18 @@ def _function_words(seen: Evidence) -> str | None:
     return (
         f"Function words, such as `the` or `的`, are {seen.function_word_share:.0%} of other "
         f"words' nearest neighbours. {remedy}."
+    )
+
+
+def _noisy_neighbours(seen: Evidence) -> str | None:
+    if seen.rare_share < RARE_NEIGHBOUR_SHARE:
+        return None
+    remedy = "Raise --min-count, or add text"
+    if seen.settings.vectors != "refined" and not seen.settings.freeze:
+        remedy = "Export with --vectors refined, or raise --min-count"
+    return (
+        f"{seen.rare_share:.0%} of frequent words' nearest neighbours occur under {SELDOM} times, "
+        f"and so are mostly there by chance. {remedy}."
     )
 
 
@@ -147,4 +156,5 @@ _AFTER_FULL_TRAINING: dict[str, Check] = {
     "flat loss": _flat_loss,
     "collapsed vectors": _collapsed,
     "function words": _function_words,
+    "noisy neighbours": _noisy_neighbours,
 }

@@ -9,8 +9,9 @@ from sklearn.cluster import KMeans
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
+from w2v_core.vectors.geometry import unit
 from w2v_core.vectors.search import top_k
-from w2v_core.vectors.table import VectorTable, unit
+from w2v_core.vectors.table import VectorTable
 
 EMBEDDED_NUMBERS = 2_000_000  # 5 MB of the page: 20,000 words of size 100
 AROUND_CHOSEN = 12  # neighbours on the map for each chosen word

@@ -5,7 +5,9 @@ Files are read a block at a time, and memory grows with the data, whatever the h
 
 import codecs
 import logging
+import re
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import BinaryIO
 
 import numpy as np
@@ -21,6 +23,7 @@ BLOCK_BYTES = 2**23
 LARGEST_SIZE = 2**16
 LONGEST_LINE = 32 * LARGEST_SIZE
 FLOAT = np.dtype("<f4")
+_SPACE = re.compile(rb"\s")
 Blocks = Iterator[tuple[list[bytes], np.ndarray]]
 
 
@@ -87,8 +90,8 @@ def read_counts(url: Url, keys: list[Key], encoding: str, unicode_errors: str) -
     with reading(url) as file:
         for number, line in enumerate(file, 1):
             try:
-                key, count = line.rsplit(None, 1)
-                counts[key.decode(encoding, unicode_errors)] = int(count)
+                key, times = line.rsplit(None, 1)
+                counts[key.decode(encoding, unicode_errors)] = int(times)
             except ValueError:
                 raise UserError(f"{url}, line {number}: write a key and its count.") from None
     return [counts.get(key, 0) for key in keys]
@@ -167,19 +170,23 @@ def _decoded(raw_keys: list[bytes], url: Url, encoding: str, errors: str) -> lis
 
 
 def _encoded(keys: Sequence[Key], url: Url) -> list[bytes]:
-    """Refuses keys that this or another reader would get back changed."""
+    """White space ends a key in these formats, so `new york` is written as `new_york`.
+
+    If that is a key already, it gets as many more underscores as tell it apart.
+    """
     try:
         raw_keys = [str(key).encode() for key in keys]
     except UnicodeEncodeError as error:
         raise UserError(f"{url}: the key {error.object!r} is not valid Unicode. Drop it.") from None
-    for key in raw_keys:
-        if key.split() != [key]:
-            raise UserError(
-                f"{url} cannot hold the key {key.decode()!r}: white space ends a key in "
-                "word2vec's formats. Write .parquet or .npy instead."
-            )
-    if len(set(raw_keys)) < len(raw_keys):
+    taken = set(raw_keys)
+    if b"" in taken:
+        raise UserError(f"{url} cannot hold an empty key. Write .parquet or .npy instead.")
+    if len(taken) < len(raw_keys):
         raise UserError(f"{url} cannot tell an integer key from the same digits. Write .npy.")
+    for row in [row for row, key in enumerate(raw_keys) if _SPACE.search(key)]:
+        spellings = (_SPACE.sub(b"_" * width, raw_keys[row]) for width in count(1))
+        raw_keys[row] = next(key for key in spellings if key not in taken)
+        taken.add(raw_keys[row])
     return raw_keys
 
 

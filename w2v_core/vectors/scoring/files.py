@@ -80,6 +80,16 @@ def read_pairs(url: str, delimiter: str | None = None, encoding: str | None = No
     return pairs
 
 
+def read_groups(url: str) -> list[list[str]]:
+    """Related words, a group a line. Between tabs, semicolons or commas, a word may hold spaces."""
+    lines = _lines(url, comments=True)
+    dialect = _dialect(lines, lambda fields: len(fields) >= 2)
+    groups = [list(filter(None, _fields(line, dialect))) for line in lines]
+    if not any(len(group) > 1 for group in groups):
+        raise lines[0].mistake("two or more related words, as should the other lines")
+    return groups
+
+
 def read_labelled(url: str) -> tuple[list[str], list[str]]:
     """A text and then its class a line. Returns the texts and the classes."""
     lines = _lines(url)

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from w2v_core.errors import UserError
-from w2v_core.vectors.scoring.files import Pair, read_pairs
+from w2v_core.vectors.geometry import unit
+from w2v_core.vectors.scoring.files import Pair
 from w2v_core.vectors.scoring.lexicon import Lexicon
 from w2v_core.vectors.scoring.score import Score, score
 from w2v_core.vectors.search import NO_ROW
-from w2v_core.vectors.table import unit
 
 
-def score_pairs(lexicon: Lexicon, url: str) -> Score:
-    ratings, cosines, covered = _compared(lexicon, read_pairs(url))
+def score_pairs(lexicon: Lexicon, pairs: list[Pair]) -> Score:
+    ratings, cosines, covered = _compared(lexicon, pairs)
     correlations = _correlations(ratings[covered], cosines[covered])
     pearson, spearman = (float(c.statistic) for c in correlations) if correlations else (None, None)
     return score("Spearman", spearman, int(covered.sum()), len(covered), pearson=pearson)
