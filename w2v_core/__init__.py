@@ -5,14 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from w2v_core.vectors.keyed_vectors import KeyedVectors
-    from w2v_core.word2vec import Word2Vec
+    from w2v_core.word2vec import (
+        ENGLISH_CONNECTOR_WORDS,
+        FastText,
+        FrozenPhrases,
+        Phraser,
+        Phrases,
+        Word2Vec,
+    )
 
-__all__ = ["KeyedVectors", "Word2Vec"]
-
-_MODULES = {"KeyedVectors": "w2v_core.vectors.keyed_vectors", "Word2Vec": "w2v_core.word2vec"}
+__all__ = [
+    "ENGLISH_CONNECTOR_WORDS",
+    "FastText",
+    "FrozenPhrases",
+    "KeyedVectors",
+    "Phraser",
+    "Phrases",
+    "Word2Vec",
+]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name]), name)
+    module = "vectors.keyed_vectors" if name == "KeyedVectors" else "word2vec"
+    return getattr(import_module(f"{__name__}.{module}"), name)
