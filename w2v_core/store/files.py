@@ -19,7 +19,7 @@ from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.drafts import Drafts
 from w2v_core.store.lease import confirm_leases
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Bytes = bytes | bytearray | memoryview
 Content = Bytes | Iterable[Bytes]  # whole, or in pieces that can be gone through again
 
