@@ -4,12 +4,28 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import dedup, defaults, grid, hardware, headline, large, replicas, tradeoff, updates
+from benchmarks import (
+    dedup,
+    grid,
+    hardware,
+    headline,
+    large,
+    phrases,
+    quality,
+    replicas,
+    subwords,
+    tradeoff,
+    updates,
+)
 from benchmarks.harness import Data
 
 BENCHMARKS = {
     "headline": headline.run,
-    "defaults": defaults.run,
+    "quality": quality.run,
+    "overhead": quality.overhead,
+    "subwords": subwords.run,
+    "terms": phrases.terms,
+    "phrases": phrases.python,
     "grid": grid.run,
     "sizes": grid.run_sizes,
     "tradeoff": tradeoff.run,
@@ -27,11 +43,12 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="has corpus/en, corpus/zh, eval/en and eval/zh")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
     parser.add_argument("--psgnscc", default="", metavar="PROGRAM", help="time this peer too")
+    parser.add_argument("--fasttext", default="", metavar="PROGRAM", help="and this one")
     args = parser.parse_args()
     if unknown := set(args.names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark named {', '.join(unknown)}")
     with TemporaryDirectory() as work:
-        data = Data(args.data, Path(work), args.psgnscc)
+        data = Data(args.data, Path(work), args.psgnscc, args.fasttext)
         for name in args.names or BENCHMARKS:
             print(f"\n## {name}", flush=True)
             BENCHMARKS[name](data)

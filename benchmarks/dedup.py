@@ -16,7 +16,7 @@ WORD = {"en": r"\S+ ", "zh": r"[^，。]+."}  # a window over Chinese moves a cl
 def prepared(data: Data, lines: Iterable[str], *flags: str) -> Counter[str]:
     source, folder = data.work / "dedup.txt", data.fresh("dedup")
     source.write_text("\n".join(lines), "utf-8")
-    timed(W2V, "prepare", source, "-o", folder, "--min-count", 1, *flags)
+    timed(W2V, "prepare", source, "-o", folder, "--min-count", 1, "--no-phrases", *flags)
     rows = (line.split("\t") for line in timed(W2V, "inspect", folder, "vocab").stdout.splitlines())
     return Counter({word: int(count) for word, count in rows})
 

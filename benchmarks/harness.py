@@ -90,6 +90,7 @@ class Data:
     root: Path
     work: Path
     psgnscc: str = ""  # that peer's program, where it has been built
+    fasttext: str = ""
 
     def fresh(self, name: str) -> Path:
         shutil.rmtree(self.work / name, ignore_errors=True)
@@ -109,7 +110,16 @@ class Data:
     @cache  # noqa: B019
     def prepared(self, language: str, fraction: int = 1) -> Path:
         folder = self.fresh(f"{language}-{fraction}-prepared")
-        timed(W2V, "prepare", self.raw(language, fraction), "-o", folder, "--records", "live")
+        timed(
+            W2V,
+            "prepare",
+            self.raw(language, fraction),
+            "-o",
+            folder,
+            "--records",
+            "live",
+            "--no-phrases",
+        )
         return folder
 
     @cache  # noqa: B019
@@ -127,7 +137,7 @@ class Data:
     def quality(self, language: str, model: Path | KeyedVectors) -> Quality:
         vectors = model if isinstance(model, KeyedVectors) else KeyedVectors.load(model)
         files = sorted((self.root / "eval" / language).iterdir())
-        scores = evaluate(vectors, [Benchmark(_kind(f), str(f)) for f in files], ANALOGY_WORDS)
+        scores = evaluate(vectors, [Benchmark(kind_of(f), str(f)) for f in files], ANALOGY_WORDS)
         analogies = [s for s in scores["benchmarks"].values() if s["kind"] == "analogy"]
         correct, covered = (sum(s[count] for s in analogies) for count in ("correct", "covered"))
         others = [s["score"] or 0 for s in scores["benchmarks"].values() if s["kind"] != "analogy"]
@@ -140,7 +150,9 @@ def training_history(folder: Path) -> dict[str, Any]:
     return dict(manifest.about["history"])
 
 
-def _kind(file: Path) -> str:
+def kind_of(file: Path) -> str:
+    if file.stem == "synonyms":
+        return "synonyms"
     lines = file.read_text(encoding="utf-8").splitlines()
     if lines[0].startswith(":"):
         return "analogy"

@@ -33,13 +33,13 @@ def _peers(data: Data) -> Iterator[list[Any]]:
         qualities = data.quality("en", theirs), data.quality("en", folder)
         yield ["`w2v train` beside pSGNScc", *times, *qualities]
     segmenting, sentences = jieba_pipeline(data.raw("zh"))
-    ours = timed(W2V, "prepare", data.raw("zh"), "-o", data.fresh("run")).seconds
+    ours = timed(W2V, "prepare", data.raw("zh"), "-o", data.fresh("run"), "--no-phrases").seconds
     yield ["`w2v prepare`, raw Chinese", segmenting, ours, ratio(segmenting, ours), "", ""]
     counting, training, theirs = gensim_train(sentences)
     seconds = segmenting + counting + training
     for records in ("stored", "live"):
         folder, options = data.fresh("run"), flags(BASELINE | {"records": records})
-        ours = timed(W2V, "run", data.raw("zh"), "-o", folder, *options).seconds
+        ours = timed(W2V, "run", data.raw("zh"), "-o", folder, "--no-phrases", *options).seconds
         qualities = data.quality("zh", theirs), data.quality("zh", folder)
         yield [
             f"`w2v run`, raw Chinese, {records} records",

@@ -1,13 +1,16 @@
-"""What people run today: cleaning and jieba in several processes, then gensim or pSGNScc."""
+"""What people run today: cleaning and jieba in parallel, then gensim, fastText or pSGNScc."""
 
 import html
 import multiprocessing
 import re
+import subprocess
 import time
 import unicodedata
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from benchmarks.harness import BASELINE, THREADS, timed
 from w2v_core import KeyedVectors
@@ -66,6 +69,23 @@ def _gensim_train(
         trained - counted,
         KeyedVectors.from_arrays(model.wv.index_to_key, model.wv.vectors),
     )
+
+
+@cache
+def fasttext_train(program: str, sentences: Path, lengths: tuple[int, int]) -> tuple[float, Path]:
+    """Seconds for the whole process, and its `.bin`, with its defaults and n-grams of `lengths`."""
+    output = sentences.with_suffix("")
+    options = "-minn", lengths[0], "-maxn", lengths[1], "-thread", THREADS, "-verbose", 0
+    timing = timed(program, "skipgram", "-input", sentences, "-output", output, *options)
+    return timing.seconds, output.with_suffix(".bin")
+
+
+def fasttext_vectors(program: str, model: Path, words: list[str]) -> KeyedVectors:
+    """Also of words that it has not seen."""
+    command = [program, "print-word-vectors", str(model)]
+    printed = subprocess.check_output(command, input="\n".join(words), encoding="utf-8")
+    rows = {word: numbers for word, *numbers in map(str.split, printed.splitlines())}
+    return KeyedVectors.from_arrays(rows, np.array(list(rows.values()), np.float32))
 
 
 @cache

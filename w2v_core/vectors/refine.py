@@ -16,6 +16,7 @@ from w2v_core.vectors.subwords import Subwords
 STEADY_WORDS = 30_000  # the most frequent, on which the rotation and the spread are measured
 WHITENING = 0.25  # each direction is divided by its variance to this power; 0.5 would level them
 NOISY_COUNT = 4  # a word seen so often is as much noise as meaning
+UNSEEN_RARITY = 0.5  # a word that was never seen is as uncertain as one seen a dozen times
 # With fewer words or dimensions, a direction is one topic, and cannot be damped or spared.
 FEWEST_WORDS, FEWEST_DIMENSIONS = 1000, 10
 AMPLE_TOKENS = 15_000_000
@@ -68,7 +69,11 @@ def refine(
     transform = whitening - np.outer(whitening @ rarity, rarity)
     noise = np.sqrt(NOISY_COUNT / counts).astype(np.float32)
     _each_block(vectors, lambda rows: unit(vectors[rows] @ transform) + noise[rows, None] * rarity)
-    return subwords and replace(subwords, vectors=(subwords.vectors @ transform).astype(np.float16))
+    if not subwords:
+        return None
+    ngram_vectors = subwords.vectors @ transform
+    ngram_vectors[0] = UNSEEN_RARITY * rarity  # the mean, from which a composed vector starts
+    return replace(subwords, vectors=ngram_vectors.astype(np.float16))
 
 
 def _spelling_weights(words: Sequence[str], counts: np.ndarray, scarcity: float) -> np.ndarray:
