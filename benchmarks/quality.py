@@ -8,9 +8,9 @@ from typing import Any
 
 from benchmarks.harness import ANALOGY_WORDS, W2V, Data, kind_of, print_table, ratio, timed
 from benchmarks.peers import fasttext_train, fasttext_vectors, gensim_train
+from pipelines.workflows.unknown_words import score_unknown_words
 from w2v_core import KeyedVectors
 from w2v_core.evaluate.benchmarks import Benchmark, evaluate
-from w2v_core.evaluate.composition import score_composition, score_misspellings
 from w2v_core.vectors.scoring.files import read_pairs
 
 CORPORA = [(language, fraction) for fraction in (1, 10) for language in ("en", "zh")]
@@ -65,7 +65,7 @@ def _rows(data: Data, language: str, fraction: int) -> Iterator[list[Any]]:
     folder = shutil.copytree(text.prepared, data.fresh("trained"))
     ours = timed(W2V, "run", "-o", folder, "--reset", "phrases").seconds
     yield row("Ours", ours, KeyedVectors.load(folder))
-    shutil.copytree(folder / "model", data.fresh("default-model"))
+    shutil.copytree(folder, data.fresh("default"))
     for name, flags in (("Ours, `--no-subwords`", ["--no-subwords"]), ("Ours, `blend`", PLAIN[:2])):
         timed(W2V, "export", folder, "--reset", "all", *flags)
         yield row(name, "", KeyedVectors.load(folder))
@@ -107,9 +107,8 @@ def _scores(data: Data, language: str, vectors: KeyedVectors) -> list[str]:
 
 
 def _unknown_words(data: Data, language: str, fraction: int) -> Iterator[list[Any]]:
-    ours = KeyedVectors.load(data.work / "default-model")
-    for name, test in (("Held out", score_composition), ("Misspelt", score_misspellings)):
-        found = test(ours)
+    ours = KeyedVectors.load(data.work / "default")
+    for name, found in score_unknown_words(ours, str(data.work / "default")).items():
         yield [f"{name}, {found['metric']}", f"{found['score']:.0%}", ""]
     for kind, file in _files(data, language):
         if kind == "pairs" and data.fasttext:

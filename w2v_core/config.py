@@ -105,7 +105,10 @@ class Settings:
     drop_numbers: bool = text_rule("segment", "drop bare numbers")
 
     phrases: bool = setting(
-        "phrases", False, "join terms that the segmenter splits; on for raw text", needs=RAW_TEXT
+        "phrases",
+        False,
+        "join terms that the segmenter splits; on for raw text, unless --max-vocab",
+        needs=RAW_TEXT,
     )
 
     min_count: int = setting("count", 5, "drop words seen fewer times", least=0)
@@ -233,17 +236,21 @@ class Settings:
     def worker_count(self) -> int:
         return self.workers or default_workers()
 
-    def _with_implied_defaults(self) -> Self:
-        """The defaults that follow from other settings."""
-        is_text = self.is_raw_text or self.subwords
+    def exporting(self, *, raw_text: bool) -> Self:
+        """With the export's defaults. Only reading shows that a table holds tokens, and no text."""
+        is_text = raw_text or ("subwords" in self.given and self.subwords)
         vectors = "refined" if is_text else "input" if self.hs else "blend"
         is_plain = "vectors" in self.given and self.vectors != "refined"
         return self.with_defaults(
+            vectors="input" if self.init_from else vectors, subwords=raw_text and not is_plain
+        )
+
+    def _with_implied_defaults(self) -> Self:
+        """The defaults that follow from other settings."""
+        return self.exporting(raw_text=self.is_raw_text).with_defaults(
             # Phrases would take the places of words under a cap, and `char` asks for no words.
             phrases=self.is_raw_text and not self.max_vocab and self.segmenter != "char",
             negative=0 if self.hs else self.negative,
-            vectors="input" if self.init_from else vectors,
-            subwords=self.is_raw_text and not is_plain,
         )
 
     def _check_combinations(self) -> None:

@@ -4,9 +4,9 @@ import argparse
 from functools import partial
 
 from pipelines.workflows.scores import format_scores
+from pipelines.workflows.unknown_words import score_unknown_words
 from w2v_core.errors import UserError
 from w2v_core.evaluate.benchmarks import KINDS, Benchmark, evaluate
-from w2v_core.evaluate.composition import score_composition, score_misspellings
 from w2v_core.system.terminal import printable_json
 from w2v_core.vectors.keyed_vectors import RESTRICT_VOCAB, KeyedVectors
 
@@ -58,7 +58,7 @@ def main(args: argparse.Namespace) -> None:
     vectors = KeyedVectors.load(args.model)
     scores = evaluate(vectors, args.benchmarks, limit)
     if args.unseen:
-        for name, test in (("unseen", score_composition), ("misspelt", score_misspellings)):
-            scores["benchmarks"][name] = {"kind": name, **test(vectors)}
-            scores["headline"][name] = scores["benchmarks"][name]["score"]
+        for name, found in score_unknown_words(vectors, args.model).items():
+            scores["benchmarks"][name] = {"kind": name, **found}
+            scores["headline"][name] = found["score"]
     print(printable_json(scores, indent=1) if args.json else format_scores(scores["benchmarks"]))

@@ -44,19 +44,29 @@ def _sentences(store: Store) -> Iterator[tuple[str, ...]]:
     shards = stored_shards(store)
     if Manifest.load(store, "phrases"):
         shards = map(Joiner(_phrasebook(PreparedCorpus(store))).apply, shards)
-    return ((" ".join(sentence),) for shard in shards for sentence in shard.to_lists())
+    return ((line,) for shard in shards for line in shard.to_lines())
 
 
 def _phrases(store: Store) -> Iterator[tuple[str, ...]]:
     """Phrase, count and score, the most frequent first."""
+    prepared = _with_phrases(store)
+    scores = {spelling(entry): score for entry, score in _phrasebook(prepared).scored().items()}
+    counted = zip(prepared.vocabulary.words, prepared.vocabulary.counts, strict=True)
+    return ((key, str(count), f"{scores[key]:.2f}") for key, count in counted if key in scores)
+
+
+def _accidents(store: Store) -> Iterator[tuple[str, ...]]:
+    """What the segmenter made up, and the words that it is split into."""
+    return ((spelling(entry), entry) for entry in _phrasebook(_with_phrases(store)).accidents)
+
+
+def _with_phrases(store: Store) -> PreparedCorpus:
     prepared = PreparedCorpus(store)
     if not Manifest.load(store, "phrases"):
         raise UserError(
             f"{store.url} was prepared without phrases. Give `w2v run` raw text and --phrases."
         )
-    scores = {spelling(entry): score for entry, score in _phrasebook(prepared).scored().items()}
-    counted = zip(prepared.vocabulary.words, prepared.vocabulary.counts, strict=True)
-    return ((key, str(count), f"{scores[key]:.2f}") for key, count in counted if key in scores)
+    return prepared
 
 
 def _phrasebook(prepared: PreparedCorpus) -> Phrasebook:
@@ -71,6 +81,8 @@ def _records(store: Store) -> Iterator[tuple[str, ...]]:
     require_settings(store)
     prepared = PreparedCorpus(store)
     words, counts = prepared.vocabulary.words, prepared.vocabulary.counts
+    if prepared.rules:
+        words = [word.replace(" ", "_") for word in words]
     settings = fit_defaults(settings_for(store, {}), counts)
     source = RecordSource(prepared.corpus(), settings, StoredRecords.find(prepared, settings))
     for epoch in range(settings.epochs):
@@ -107,6 +119,7 @@ def _committed(store: Store, stage: str) -> Manifest:
 VIEWS = {
     "vocab": _vocabulary,
     "phrases": _phrases,
+    "accidents": _accidents,
     "sentences": _sentences,
     "records": _records,
     "dropped": _dropped,

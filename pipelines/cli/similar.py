@@ -13,7 +13,7 @@ from w2v_core.system.terminal import print_row, unescaped
 from w2v_core.vectors.compose import compose
 from w2v_core.vectors.geometry import unit
 from w2v_core.vectors.keyed_vectors import KeyedVectors
-from w2v_core.vectors.missing import why_missing
+from w2v_core.vectors.missing import is_removed, why_missing
 from w2v_core.vectors.table import Key
 
 SIGNS = {"+": 1, "-": -1, "＋": 1, "－": -1, "−": -1}
@@ -54,11 +54,10 @@ def main(args: argparse.Namespace) -> None:
         vectors.save_neighbours(args.table, args.topn, allow=allow, deny=deny)
         return
 
-    may_compose = bool(vectors.subwords) if args.compose is None else args.compose
     queries, failures = _queries(vectors, args.words), []
     for query in queries:
         keys = [_key(vectors, word) for word in query[::2]]
-        if unknown := [key for key in keys if not _has_vector(vectors, key, may_compose)]:
+        if unknown := [key for key in keys if not _has_vector(vectors, key, args.compose)]:
             failures += [_explain(vectors, str(key), args.model) for key in unknown]
             continue
         terms = [vectors.get_or_compose(key) for key in keys]
@@ -104,8 +103,12 @@ def _key(vectors: KeyedVectors, word: str) -> Key:
     return int(word) if is_integer_key else word
 
 
-def _has_vector(vectors: KeyedVectors, key: Key, may_compose: bool) -> bool:
-    return key in vectors or (may_compose and compose(vectors, str(key)) is not None)
+def _has_vector(vectors: KeyedVectors, key: Key, may_compose: bool | None) -> bool:
+    if key in vectors:
+        return True
+    if may_compose is None:
+        may_compose = bool(vectors.subwords) and not is_removed(vectors, str(key))
+    return may_compose and compose(vectors, str(key)) is not None
 
 
 def _listed(vectors: KeyedVectors, url: str) -> list[Key]:

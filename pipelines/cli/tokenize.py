@@ -99,12 +99,10 @@ def _batches(pieces: Iterable[Piece], size: int) -> Iterator[Batch]:
 def _sentences(rules: TextRules | None, batch: Batch) -> list[str]:
     """Each sentence of the batch, with spaces between its tokens."""
     if not isinstance(batch, list):
-        sentences = TokenShard.from_lists(batch).to_lists()
-    elif rules:
-        sentences = tokenizer_for(rules).cut(batch).to_lists()
-    else:
-        sentences = [line.split() for line in batch]
-    return [" ".join(tokens) for tokens in sentences if tokens]
+        return TokenShard.from_lists(batch).to_lines()
+    if rules:
+        return tokenizer_for(rules).cut(batch).to_lines()
+    return [" ".join(tokens) for tokens in map(str.split, batch) if tokens]
 
 
 def _map_in_order(

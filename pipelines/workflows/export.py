@@ -8,7 +8,7 @@ from pipelines.workflows.claiming import changing
 from pipelines.workflows.targets import require_free
 from w2v_core.config import names_of
 from w2v_core.records.room import making_room
-from w2v_core.run.export import export, export_key
+from w2v_core.run.export import export, plan_export
 from w2v_core.run.trained import Trained
 from w2v_core.store.files import Store
 from w2v_core.store.releases import current_output, require_no_releases
@@ -34,17 +34,19 @@ def export_file(folder: str, url: str, chosen: Mapping[str, Any], config: str | 
     store = Store(folder)
     require_run_folder(store)
     require_free(files_of(url), folder, [config])
-    vectors = read_unlocked(store, lambda: _current_vectors(store, chosen))
+    vectors = read_unlocked(store, lambda: current_vectors(store, chosen))
     write_vectors(vectors, url)
     log.info("export: %s vectors in %s", f"{len(vectors):,}", url)
 
 
-def _current_vectors(store: Store, chosen: Mapping[str, Any]) -> KeyedVectors:
+def current_vectors(store: Store, chosen: Mapping[str, Any]) -> KeyedVectors:
     output = current_output(store)
     # The model's own settings, since the folder's may be those of a release that was held.
     about = read_about(output / "model") or {}
     as_published = {k: v for k, v in about.get("settings", {}).items() if k in names_of("export")}
-    settings = settings_for(store, {**as_published, **chosen})
-    if about.get("fingerprint") == export_key(output, settings):
+    if "vectors" in chosen:  # another table brings its own default
+        as_published.pop("subwords", None)
+    settings, key = plan_export(output, settings_for(store, {**as_published, **chosen}))
+    if about.get("fingerprint") == key:
         return load_model(output / "model")
     return Trained.load(output).keyed_vectors(settings)

@@ -11,6 +11,7 @@ from pipelines.stages.stored.prepare import prepare
 from pipelines.workflows.arrivals import regrouped
 from pipelines.workflows.prepare_and_train import ready_to_train
 from pipelines.workflows.request import Request
+from w2v_core.config import as_flags
 from w2v_core.errors import HeldReleaseError, UserError
 from w2v_core.evaluate.benchmarks import Benchmark, named
 from w2v_core.records.corpus import PreparedCorpus
@@ -25,7 +26,7 @@ from w2v_core.store.manifest import Manifest, discard_stage
 from w2v_core.store.releases import NOTES, Pointer, begin_releases, publish, release
 from w2v_core.store.run_folder import settings_for
 from w2v_core.vectors.keyed_vectors import load_model
-from w2v_core.vectors.model_folder import ALL_FILES
+from w2v_core.vectors.model_folder import ALL_FILES, read_about
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,8 @@ def make_release(request: Request, benchmarks: Sequence[Benchmark], full: bool) 
     if notes["objections"]:
         raise HeldReleaseError(
             f"Release {pointer.next_name} is held back, and {pointer.current} stays current: "
-            f"{'; '.join(notes['objections'])}. Look at {candidate.url}/{NOTES}. To publish it "
+            f"{'; '.join(notes['objections'])}. {_new_kind(previous, candidate)}"
+            f"Look at {candidate.url}/{NOTES}. To publish it "
             "anyway, raise that limit and run the update again.",
             candidate.url,
         )
@@ -72,6 +74,15 @@ def make_release(request: Request, benchmarks: Sequence[Benchmark], full: bool) 
         "update: published release %s, with %d new and %d lost words, and a drift of %.3f",
         *(pointer.next_name, *changes, notes.get("drift", 0)),
     )
+
+
+def _new_kind(previous: Store | None, candidate: Store) -> str:
+    """Another table or other keys would explain a drift, and may come from a new default."""
+    was, now = ((store and read_about(store / "model")) or {} for store in (previous, candidate))
+    names = ("vectors", "subwords", "phrases")
+    old, new = ({n: about.get("settings", {}).get(n, False) for n in names} for about in (was, now))
+    changed = {name: old[name] for name in names if old[name] != new[name]}
+    return f"The current release was made with {as_flags(changed)}. " if changed else ""
 
 
 def _release_key(plan: Plan) -> str:

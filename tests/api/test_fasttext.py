@@ -3,8 +3,9 @@ import pytest
 from gensim.test.utils import common_texts
 
 from tests.helpers import planted_sentences, topic_purity
-from w2v_core import FastText, KeyedVectors
+from w2v_core import FastText, KeyedVectors, Word2Vec
 from w2v_core.errors import UserError
+from w2v_core.vectors.alignment import aligned
 
 
 @pytest.fixture
@@ -28,6 +29,8 @@ def test_any_word_has_a_vector_as_in_gensim(model):
         wv.vectors_for_all(["humane"], copy_vecattrs=True)["humane"], wv["humane"]
     )
     assert wv.get_sentence_vector(["humane"]) == pytest.approx(wv.get_vector("humane", norm=True))
+    assert wv.most_similar_to_given("graphz", ["humanz", "graph"]) == "graph"
+    assert aligned(wv, wv)["humane"] == pytest.approx(wv["humane"], abs=0.01)
     assert not wv["???"].any()
 
 
@@ -57,7 +60,10 @@ def test_the_lengths_of_ngrams_are_as_asked():
     assert wv.get_or_compose("grum").pieces == ("g", "gr", "um", "m")
 
 
-def test_what_it_cannot_do_is_refused(model):
+def test_what_it_cannot_do_is_refused(model, tmp_path):
+    Word2Vec(common_texts, min_count=1).save(tmp_path / "plain")
+    with pytest.raises(UserError, match="no FastText"):
+        FastText.load(tmp_path / "plain")
     with pytest.raises(UserError, match="word_ngrams"):
         FastText(word_ngrams=2)
     model.wv.vectors_lockf = np.zeros(1)

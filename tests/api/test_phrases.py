@@ -77,6 +77,7 @@ def test_a_cap_drops_the_rarest_pairs():
     capped = Phrases(TEXT, max_vocab_size=10_000)
     assert len(capped.vocab) <= 10_000 < len(Phrases(TEXT).vocab)
     assert "Prime_Minister" in capped.export_phrases()
+    assert "Prime_Minister" in Phrases(TEXT, max_vocab_size=1000).export_phrases()
 
 
 @pytest.mark.parametrize(

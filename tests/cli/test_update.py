@@ -102,7 +102,7 @@ def test_the_gate_holds_a_release_until_told_otherwise(root):
 def test_the_gate_holds_a_release_whose_score_fell(root):
     pairs = [f"t0w0\tt{t}w{w}\t{int(t == 0)}" for t in (0, 1) for w in range(1, 12)]
     (root / "pairs.tsv").write_text("\n".join(pairs))
-    untrained = ("--full", "--alpha", 1e-9, "--no-subwords")
+    untrained = ("--full", "--alpha", 1e-9, "--vectors", "input")
     flags = (*untrained, "--max-drift", 2, "--pairs", root / "pairs.tsv")
     assert "pairs:pairs fell" in update(root, *flags, status=4)
     assert last_run(Store(root / "run"))["benchmarks"] == [["pairs", str(root / "pairs.tsv")]]

@@ -64,10 +64,11 @@ def test_terms_are_found_with_their_counts_and_nothing_else_is(root):
 def test_only_an_accident_loses_its_vector(root):
     plain, joined = counts(root / "plain"), counts(root / "run")
     assert plain.keys() - joined.keys() == {"由应"}
+    assert rows(root / "run", "accidents") == [["由应", "由 应"]]
     assert joined["由"] == plain["由"] + plain["由应"]
     assert joined["york"] == plain["york"]
     trained = [target for _, target, _ in rows(root / "run", "records")]
-    assert 0.6 < trained.count("york") / trained.count("new york") < 1.6
+    assert 0.6 < trained.count("york") / trained.count("new_york") < 1.6
 
 
 def test_phrases_travel_with_the_model_and_are_found_as_typed(root, tmp_path):
@@ -77,7 +78,8 @@ def test_phrases_travel_with_the_model_and_are_found_as_typed(root, tmp_path):
     assert vectors.tokenize(texts) == [
         ["new york", "防控", "新冠肺炎"], [], ["new", "york", "由", "应"], ["machine", "learning"],
     ]  # fmt: skip
-    assert not call("similar", model, "New York").startswith("#")
+    assert call("similar", model, "New York") == call("similar", model, "new_york", "--no-compose")
+    assert " new_york " in call("inspect", root / "run", "sentences")
     assert call("tokenize", model, root / "in") == call("inspect", root / "run", "sentences")
 
 
@@ -88,7 +90,7 @@ def test_a_phrase_is_exported_with_an_underscore_and_starts_a_new_model(root, tm
     folder = shutil.copytree(root / "run", tmp_path / "run")
     call("train", folder, "--init-from", tmp_path / "v.bin", "--freeze")
     frozen = KeyedVectors.load(folder)
-    assert (frozen["new york"] == exported).all() and "new_york" not in frozen
+    assert (frozen["new york"] == exported).all() and "new_york" not in frozen.key_to_index
     assert frozen.subwords
 
 
@@ -141,6 +143,36 @@ def test_an_update_keeps_a_phrase_for_as_long_as_it_is_in_use(root, tmp_path, ca
         update(seldom)
     assert "nothing is new" in caplog.text
     assert update(lines(["new", "york"], 300)).tokenize("new york") == ["new", "york"]
+
+
+def test_what_the_rules_removed_is_explained_and_not_composed(root):
+    with pytest.raises(UserError, match="--drop-numbers"):
+        call("similar", root / "run", "1234")
+
+
+def test_a_file_and_the_model_have_the_same_vectors_whatever_was_exported_before(root, tmp_path):
+    folder = shutil.copytree(root / "run", tmp_path / "run")
+    call("export", folder, "--vectors", "input")
+    call("export", folder, "--vectors", "refined", "--to", tmp_path / "v.npy")
+    expected = KeyedVectors.load(root / "run").vectors
+    assert KeyedVectors.load(tmp_path / "v.npy").vectors == pytest.approx(expected, abs=1e-3)
+
+
+def test_held_out_words_are_scored_on_vectors_without_their_spelling(root, tmp_path):
+    call("export", root / "run", "--no-subwords", "--to", tmp_path / "v.npy")
+    ours, plain = (call("eval", m, "--unseen") for m in (root / "run", tmp_path / "v.npy"))
+    assert ours.startswith("unseen") and ours.splitlines()[0] == plain.splitlines()[0]
+
+
+def test_a_column_of_ids_gets_no_subwords_unless_asked(tmp_path):
+    ids = [[100_000 + (n * k) % 30 for k in range(1, 9)] for n in range(200)]
+    (tmp_path / "a.jsonl").write_text("".join(f'{{"items": {row}}}\n' for row in ids))
+    call("prepare", tmp_path / "a.jsonl", "-o", tmp_path / "run", *QUICK)
+    for command in ("train", "export"):
+        call(command, tmp_path / "run")
+        assert KeyedVectors.load(tmp_path / "run").subwords is None
+    call("export", tmp_path / "run", "--subwords")
+    assert KeyedVectors.load(tmp_path / "run").subwords
 
 
 def test_a_folder_without_phrases_says_so(root):

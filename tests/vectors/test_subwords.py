@@ -129,13 +129,14 @@ def test_an_unseen_word_finds_its_stem_but_is_no_key(files):
     assert composed.is_composed and f"{stem}ization" not in vectors
 
 
-def test_eval_scores_unseen_misspelt_and_unknown_rare_words(files, tmp_path):
+def test_eval_scores_misspelt_and_unknown_rare_words(files, tmp_path):
     stems = [key[:6] for key in KeyedVectors.load(files / "model").index_to_key[:8]]
     pairs = (f"{a}ing {b}ed {int(a == b)}\n" for a in stems for b in stems)
     (tmp_path / "rare.txt").write_text("".join(pairs))
     printed = call("eval", files / "model", "--unseen", "--pairs", tmp_path / "rare.txt", "--json")
     scores = json.loads(printed)["benchmarks"]
-    assert scores["unseen"]["score"] > 0.9 and scores["misspelt"]["score"] > 0.7
+    assert scores["misspelt"]["score"] > 0.7
+    assert "unseen" not in scores  # these vectors hold the spelling that would be asked for
     assert scores["pairs:rare"]["score"] is None and scores["pairs:rare"]["with_composed"] > 0.5
 
 

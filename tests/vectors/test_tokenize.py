@@ -85,7 +85,7 @@ def test_python_gives_the_tokens_of_the_corpus(case):
     each = vectors.tokenize(case.texts)
     whole = vectors.tokenize("\n".join(case.texts))
     expected = case.sentences.replace("\\x1b", "\x1b").replace("\n", " ").strip(" ")
-    assert " ".join(whole) == expected
+    assert " ".join(token.replace(" ", "_") for token in whole) == expected
     assert [token for tokens in each for token in tokens] == whole
     assert [vectors.tokenize(text) for text in case.texts[:20]] == each[:20]
 

@@ -11,14 +11,15 @@ from w2v_core.vectors.table import VectorTable
 
 NEAR_UNSEEN, NEAR_MISSPELT = 100, 1  # neighbours
 MISSPELT_AMONG = 10_000  # most frequent words
-SHORTEST_MISSPELT = 6  # bytes: six letters. Or, since two are too few, three Chinese characters
+FEWEST_CHARACTERS, FEWEST_BYTES = 3, 6  # to misspell: three Chinese characters, or six letters
 
 
 def score_composition(table: VectorTable, words: int = 1000, seed: int = 0) -> Score:
     """How often a word's real vector is among the nearest to the one composed without it.
 
     Args:
-        table: The vectors to test.
+        table: The vectors to test. They must not have their spelling mixed in, as refined ones with
+            subwords have, or the answers are in the questions.
         words: How many words to hold out. They come from the rarer half of the vocabulary, which
             unknown words resemble most, and are at most a fifth of it.
         seed: The seed of that draw.
@@ -44,7 +45,11 @@ def score_misspellings(table: VectorTable, words: int = 1000, seed: int = 0) -> 
     keys = {
         int(row): str(table.index_to_key[row]) for row in table.rows_by_count()[:MISSPELT_AMONG]
     }
-    rows = [r for r, key in keys.items() if len(key) > 2 and len(key.encode()) >= SHORTEST_MISSPELT]
+    rows = [
+        r
+        for r, key in keys.items()
+        if len(key) >= FEWEST_CHARACTERS and len(key.encode()) >= FEWEST_BYTES
+    ]
     if not rows:
         raise UserError("No key is long enough to misspell. These vectors seem not to be of words.")
     drawn = rng.permutation(rows)[:words]

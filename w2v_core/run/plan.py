@@ -29,6 +29,7 @@ class Plan:
     def of(cls, prepared: PreparedCorpus, chosen: Settings) -> Self:
         prepared.require_prepared_with(chosen)
         settings = fit_defaults(chosen, prepared.vocabulary.counts)
+        settings = settings.exporting(raw_text=prepared.rules_file is not None)
         if not settings.init_from:
             return cls(prepared, chosen, settings, None)
         start = KeyedVectors.load(require_whole(settings.init_from))

@@ -40,6 +40,18 @@ def word_vectors(inputs: np.ndarray, outputs: np.ndarray, which: str, model: str
     return outputs if which == "output" else inputs + outputs
 
 
+def committed(store: Store) -> Manifest:
+    manifest = Manifest.load(store, "train")
+    if manifest is None:
+        raise UserError(f"{store.url} has not been trained. Run `w2v train` on it first.")
+    return manifest
+
+
+def rules_of(store: Store, manifest: Manifest) -> TextRules | None:
+    rules = json.loads(store.read(manifest.parts[0].files["rules.json"]))
+    return TextRules.from_json(rules) if rules else None
+
+
 @dataclass(frozen=True)
 class Trained:
     """Stands alone, so it can be exported whatever has since happened to the corpus."""
@@ -67,11 +79,8 @@ class Trained:
 
     @classmethod
     def load(cls, store: Store) -> Self:
-        manifest = Manifest.load(store, "train")
-        if manifest is None:
-            raise UserError(f"{store.url} has not been trained. Run `w2v train` on it first.")
+        manifest = committed(store)
         (part,) = manifest.parts
-        rules = json.loads(store.read(part.files["rules.json"]))
         inputs, outputs = (
             from_npy(store.read(file), f"{store.url}/{file.name}")
             for file in (part.files["inputs.npy"], part.files["outputs.npy"])
@@ -81,7 +90,7 @@ class Trained:
             Vocabulary.from_bytes(store.read(part.files["vocabulary.parquet"])),
             inputs,
             outputs,
-            rules and TextRules.from_json(rules),
+            rules_of(store, manifest),
             manifest.about["settings"],
             manifest.about["history"],
             manifest.about["sources"],

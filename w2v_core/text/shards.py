@@ -118,6 +118,11 @@ class TokenShard:
         words = self.words.to_numpy(zero_copy_only=False)  # one Python string for each word
         return self.sentences.split(words[self.sentences.ids].tolist())
 
+    def to_lines(self) -> list[str]:
+        """A sentence a line. A term that was cut here has underscores, to show where it ends."""
+        words = self.words if self.adjoins is None else pc.replace_substring(self.words, " ", "_")
+        return list(map(" ".join, TokenShard(words, self.sentences).to_lists()))
+
     def to_table(self) -> pa.Table:
         tokens = pa.DictionaryArray.from_arrays(self.sentences.ids, self.words)
         offsets = self.sentences.offsets.astype(np.int32)

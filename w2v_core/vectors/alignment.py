@@ -46,8 +46,11 @@ def aligned(source: KeyedVectors, target: KeyedVectors, anchors: int = ANCHORS) 
         target: The vectors whose space to rotate them into.
         anchors: Fit the rotation on this many shared keys, the most frequent in `target`.
     """
-    rotated = source.vectors @ rotation(source, target, anchors)
-    return source.derived(source.index_to_key, rotated, source.counts)
+    turn = rotation(source, target, anchors)
+    rotated = source.derived(source.index_to_key, source.vectors @ turn, source.counts)
+    rotated.subwords = source.subwords and source.subwords.transformed(turn)
+    rotated.composes = source.composes
+    return rotated
 
 
 def drift(old: KeyedVectors, new: KeyedVectors, anchors: int = ANCHORS) -> dict[Key, float]:

@@ -25,6 +25,11 @@ def why_missing(table: VectorTable, word: str, count_of: CountOf = lambda _: Non
     return f"{word!r} has no vector: {_cause(table, spelling, count_of(spelling))}{suggestion}"
 
 
+def is_removed(table: VectorTable, word: str) -> bool:
+    """Whether the text rules drop `word` on purpose."""
+    return table.rules is not None and not _tokens(table.rules, word)
+
+
 def _cause(table: VectorTable, word: str, count: int | None) -> str:
     if count:
         return (

@@ -99,7 +99,8 @@ def read_model(store: Store, kind: type[Table]) -> Table:
 
 def read_rules_of(store: Store) -> TextRules | None:
     """The text rules alone. None if there is no model, or it has none."""
-    return _rules(store.read_json(MANIFEST) or {"rules": None})
+    manifest = store.read_json(MANIFEST)
+    return _rules(manifest) if manifest else None
 
 
 def _rules(manifest: Manifest) -> TextRules | None:

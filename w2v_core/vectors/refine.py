@@ -4,7 +4,6 @@ Every step commutes with a rotation of the tables, so releases that are aligned 
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -19,7 +18,10 @@ NOISY_COUNT = 4  # a word seen so often is as much noise as meaning
 UNSEEN_RARITY = 0.5  # a word that was never seen is as uncertain as one seen a dozen times
 # With fewer words or dimensions, a direction is one topic, and cannot be damped or spared.
 FEWEST_WORDS, FEWEST_DIMENSIONS = 1000, 10
-AMPLE_TOKENS = 15_000_000
+# Spelling weighs 1 beside a word's own vector, and for a rare word more: `EXTRA` at most, and half
+# of that at the count `HALFWAY`. Each has a value for an ample corpus, and for a tenth of one.
+AMPLE_TOKENS, EXTRA, HALFWAY = 15_000_000, (1.5, 4.5), (10, 300)
+LEAST_VARIANCE = 0.01  # of the mean; a direction that is all but empty must not be blown up
 BLOCK = 16_384  # words that are worked on at a time
 
 
@@ -53,10 +55,12 @@ def refine(
         scarcity = np.clip(np.log10(AMPLE_TOKENS / counts.sum()), 0, 1) * is_large
         is_word = np.broadcast_to(np.logical_not(is_phrase), len(words))
 
+        predict = subwords.predict
+
         def with_spelling(rows: slice) -> np.ndarray:
             # A phrase would gain only a likeness to its own words, and crowd their neighbours.
             weights = _spelling_weights(words[rows], counts[rows], scarcity) * is_word[rows]
-            return vectors[rows] + weights[:, None] * subwords.predict(words[rows])
+            return vectors[rows] + weights[:, None] * predict(words[rows])
 
         _each_block(vectors, with_spelling)
     if whitening is None:
@@ -69,11 +73,10 @@ def refine(
     transform = whitening - np.outer(whitening @ rarity, rarity)
     noise = np.sqrt(NOISY_COUNT / counts).astype(np.float32)
     _each_block(vectors, lambda rows: unit(vectors[rows] @ transform) + noise[rows, None] * rarity)
-    if not subwords:
-        return None
-    ngram_vectors = subwords.vectors @ transform
-    ngram_vectors[0] = UNSEEN_RARITY * rarity  # the mean, from which a composed vector starts
-    return replace(subwords, vectors=ngram_vectors.astype(np.float16))
+    if subwords:
+        subwords = subwords.transformed(transform)
+        subwords.vectors[0] = UNSEEN_RARITY * rarity  # from which a composed vector starts
+    return subwords
 
 
 def _spelling_weights(words: Sequence[str], counts: np.ndarray, scarcity: float) -> np.ndarray:
@@ -83,14 +86,14 @@ def _spelling_weights(words: Sequence[str], counts: np.ndarray, scarcity: float)
     only look-alikes, such as 手腕 for 手机.
     """
     scarcities = np.where(Spellings(words).ideographs() > 0, 0, scarcity)
-    halfway = 10 * 30**scarcities  # the count at which half of the extra weight is left
-    return np.asarray(1 + (1.5 + 3 * scarcities) * halfway / (counts + halfway), np.float32)
+    extra, halfway = (ample * (tenth / ample) ** scarcities for ample, tenth in (EXTRA, HALFWAY))
+    return np.asarray(1 + extra * halfway / (counts + halfway), np.float32)
 
 
 def _whitening(vectors: np.ndarray) -> np.ndarray:
     """A few broad directions, such as name against word, would otherwise decide every cosine."""
     variances, directions = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
-    scales = (variances / variances.mean()).clip(0.01) ** -WHITENING
+    scales = (variances / variances.mean()).clip(LEAST_VARIANCE) ** -WHITENING
     return np.asarray(directions * scales @ directions.T, np.float32)
 
 

@@ -216,8 +216,9 @@ class SimilarityTable(VectorTable):
             word_or_vector: Where to measure from.
             other_words: The keys to measure to; by default, all.
         """
-        rows = self.rows(listed(other_words))
-        return 1 - self._cosines(word_or_vector, rows if len(rows) else slice(None))
+        if others := listed(other_words):
+            return 1 - self.cosine_similarities(self._vector_of(word_or_vector), self[others])
+        return 1 - self._cosines(word_or_vector, slice(None))
 
     def closer_than(self, key1: Key, key2: Key) -> list[Key]:
         """The keys that are closer to `key1` than `key2` is.
@@ -267,7 +268,7 @@ class SimilarityTable(VectorTable):
         """
         return self.rank_by_centrality(listed(words))[-1][1]
 
-    def _cosines(self, term: Term, rows: slice | np.ndarray) -> np.ndarray:
+    def _cosines(self, term: Term, rows: slice) -> np.ndarray:
         norms = self.fill_norms()[rows]
         query = unit(self._vector_of(term)).astype(norms.dtype)  # float64 would copy the table
         return self.vectors[rows] @ query / np.where(norms > 0, norms, 1)

@@ -5,7 +5,7 @@ to the finished vectors, which takes time for each word of the vocabulary and no
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -26,9 +26,7 @@ def assumed_counts(counts: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Subwords:
-    hashes: (
-        np.ndarray
-    )  # of the n-grams, ascending. The first is 0, for the mean that all words share
+    hashes: np.ndarray  # of the n-grams, ascending. The first is 0, for what all words share
     vectors: np.ndarray  # float16
     lengths: Sequence[int] | None = None  # of the n-grams, unless they go by the script
 
@@ -58,6 +56,9 @@ class Subwords:
     @property
     def mean(self) -> np.ndarray:
         return np.asarray(self.vectors[0], np.float32)
+
+    def transformed(self, matrix: np.ndarray) -> Self:
+        return replace(self, vectors=(self.vectors @ matrix).astype(np.float16))
 
     def predict(self, words: Sequence[str]) -> np.ndarray:
         """How each word's unit vector differs from the mean, as far as its spelling tells."""

@@ -200,7 +200,9 @@ class VectorTable:
         """
         row = self.key_to_index.get(key)
         if row is None and isinstance(key, str):
-            row = self.key_to_index.get(self.normalized(key))
+            row = self.key_to_index.get(normal := self.normalized(key))
+            if row is None and self.rules:  # as `w2v tokenize` prints a phrase
+                row = self.key_to_index.get(normal.replace("_", " "))
         if row is not None:
             return row
         if default is None:

@@ -81,7 +81,8 @@ class Collocations:
             prefixes, lasts, counts = map(np.concatenate, zip(self.pairs, pairs, strict=True))
             keys, inverse = np.unique(pair_keys(prefixes, lasts), return_inverse=True)
             pairs = NGrams.of(keys, np.bincount(inverse, counts).astype(np.int64))
-        if (excess := len(pairs.counts) + len(self._id_of) - most) > 0 and len(pairs.counts):
+        room = max(most - len(self._id_of), most // 2)  # words are never dropped
+        if (excess := len(pairs.counts) - room) > 0:
             kept = pairs.counts > np.sort(pairs.counts)[:excess][-1]
             pairs = NGrams(*(column[kept] for column in pairs))
         self.pairs = pairs

@@ -28,7 +28,7 @@ class FastText(Word2Vec):
         vector_size: The number of dimensions.
         min_n: The fewest characters in an n-gram. Unless this or `max_n` is given, n-grams have 3
             to 6 letters, or 1 to 3 Chinese characters.
-        max_n: The most characters in an n-gram; 0 for no n-grams.
+        max_n: The most characters in an n-gram; below `min_n` for no n-grams.
         bucket: The most n-grams to keep; 0 for none. Each has a row of its own.
         word_ngrams: Must be 1, as in gensim.
         **others: The other arguments of `Word2Vec`, except `vectors`.
@@ -91,9 +91,9 @@ class FastText(Word2Vec):
     def _lengths(self) -> Sequence[int] | None:
         if self.min_n is None and self.max_n is None:
             return None
-        longest = ALPHABETIC[-1] if self.max_n is None else min(self.max_n, LONGEST_WORD)
+        longest = max(ALPHABETIC[-1], self.min_n or 0) if self.max_n is None else self.max_n
         shortest = min(ALPHABETIC[0], longest) if self.min_n is None else self.min_n
-        return list(range(max(shortest, 1), longest + 1))
+        return list(range(max(shortest, 1), min(longest, LONGEST_WORD) + 1))
 
     @property
     def _has_ngrams(self) -> bool:

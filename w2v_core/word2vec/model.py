@@ -316,6 +316,8 @@ class Word2Vec:
         if "attributes" not in header:
             raise UserError(f"{path} holds phrases, not vectors. Open it with `Phrases.load`.")
         model = cls()
+        if any(isinstance(v, np.ndarray) and k not in arrays for k, v in vars(model).items()):
+            raise UserError(f"{path} is no {cls.__name__} model. Open it with `Word2Vec.load`.")
         model.wv = KeyedVectors.from_arrays(
             map(keys.from_json, header["keys"]), arrays.pop("vectors"), arrays.pop("counts")
         )

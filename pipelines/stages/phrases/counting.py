@@ -31,10 +31,8 @@ def recurring_ngrams(batch: TokenShard, partitions: int) -> Routed:
     is_open = (is_plain & ~stops_a_term(batch.words))[ids]
     adjoins = batch.adjoins & is_open & np.roll(is_open, 1)
     spelt, homes = batch.words, partition_of(pa.chunked_array([batch.words]), partitions)
-    tables, all_homes = (
-        [pa.table([spelt, counts], schema=COUNTS).filter(is_plain)],
-        [homes[is_plain]],
-    )
+    tables = [pa.table([spelt, counts], schema=COUNTS).filter(is_plain)]
+    all_homes = [homes[is_plain]]
     # One word longer than any term, to see what stands beside the longest.
     for ngrams in islice(count_ngrams(ids, adjoins, LEAST_IN_BATCH), LONGEST_TERM):
         parts = spelt.take(ngrams.prefixes), batch.words.take(ngrams.lasts)

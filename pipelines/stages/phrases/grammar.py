@@ -39,10 +39,9 @@ _ENGLISH_FILLERS = pa.array(
     whether whole within without written wrote years yet
     """.split()  # noqa: SIM905
 )
-_ENGLISH_ADVERB = (
-    r"^\pL{2,}(?:[cdghkmnrstw]|[^p]e|al|ul|[^fm]i)ly$"  # but not family, italy or july
-)
+_ENGLISH_ADVERB = r"^\pL{2,}(?:[cdghkmnrstw]|[^p]e|al|ul|[^fm]i)ly$"  # but not family or july
 _ENGLISH_PARTICIPLE = r"^\pL{2,}[^e]ed$"
+_PLURAL = "们"  # jieba tags it as a suffix, but it makes no new word
 _POSSESSIVE = "'s?$"
 
 _NOUN_TAG = "^(?:n.*|[ijlsk]|vn|an|)$"  # or a set phrase, or a word that jieba lacks
@@ -95,7 +94,7 @@ def roles_of(words: pa.Array) -> Roles:
         is_character,
         is_function,
         equal(words, _CONNECTOR),
-        is_closed | equal(words, "们"),
+        is_closed | equal(words, _PLURAL),
         leads_noun,
         (ends_noun | is_suffix) & ~matches(words, _POSSESSIVE),
         is_suffix,

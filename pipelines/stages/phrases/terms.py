@@ -31,9 +31,7 @@ LOWEST_BAR = 0.3
 NOT_NOUNS = 0.25  # added to the bar
 CLOSED_CLASS = 0.25  # added again in Chinese. jieba's tags are often wrong: 高速 is an adverb there
 INSEPARABLE = 0.8  # an association that makes a term of any words, as of 一带 and 一路
-BOUND_SHARE = (
-    0.9  # of a guessed word's occurrences; if one character follows in so many, it is its end
-)
+BOUND_SHARE = 0.9  # a character that follows a guessed word so often is that word's end
 # In a larger corpus, counts are scaled down to this size. Or ever looser n-grams would pass.
 REFERENCE_TOKENS = 15_000_000
 LONGEST_CHINESE = 8  # characters

@@ -85,6 +85,7 @@ def read_groups(url: str) -> list[list[str]]:
     lines = _lines(url, comments=True)
     dialect = _dialect(lines, lambda fields: len(fields) >= 2)
     groups = [list(filter(None, _fields(line, dialect))) for line in lines]
+    groups = [group[0].split() if len(group) == 1 else group for group in groups]
     if not any(len(group) > 1 for group in groups):
         raise lines[0].mistake("two or more related words, as should the other lines")
     return groups
