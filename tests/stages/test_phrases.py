@@ -12,6 +12,7 @@ from tests.helpers import call, stage_files
 from w2v_core import KeyedVectors
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
+from w2v_core.text.dictionary import parse_entries
 from w2v_core.text.joining import Joiner
 from w2v_core.text.phrasebook import Phrasebook, spelling
 from w2v_core.text.rules import TextRules
@@ -99,6 +100,19 @@ def test_the_list_goes_back_as_a_user_dictionary(root, separator):
     listed = tuple(separator.join(row) for row in rows(root / "run", "phrases"))
     terms = sorted(TERMS)
     assert Tokenizer(TextRules(Settings(), listed)).tokens(terms) == [[term] for term in terms]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        '"new york","1534","0.9"',
+        "new york;1.534;0,9",
+        "new york\t1,534\t1",
+        "new york,1534.0,9.0e-01,",
+    ],
+)
+def test_the_list_may_have_been_through_a_spreadsheet(row):
+    assert parse_entries([row], str) == {"new york": 1534}
 
 
 def test_the_dictionary_has_the_last_word_and_a_rare_phrase_stays_apart(root, tmp_path):

@@ -9,20 +9,23 @@ import regex
 from w2v_core.text.normalize import Normalizer
 
 # The term, which may hold spaces, then an optional frequency and an optional part-of-speech tag.
-# In what `w2v inspect DIR phrases` prints, a score stands in the place of the tag.
 _ENTRY = re.compile(
-    r"(?P<term>.+?)(?:\s+(?P<frequency>\d+)(?:\s+[01]\.\d\d)?)?(?:\s+(?P<tag>[a-z]+))?",
+    r"(?P<term>.+?)(?:\s+(?P<frequency>\d+))?(?:\s+(?P<tag>[a-z]+))?",
     re.ASCII,
 )
 # The tags that terms are given. Any other word after a Latin one is more likely part of the term.
 _TAG = re.compile(r"n[rstz]?|nrt|nrfg|vn?|eng|[aijlx]")
-_SCORE = r'"?(?:[01]|[01][.,]\d\d?)"?'
 # An entry as a spreadsheet saves it. The comma of `Warhammer 40,000` separates nothing.
 _CELLS = re.compile(
     r'(?!.*\d,\d{3}$|\d+,\d+$)("?)(?P<term>[^\t]+?)\1 *'
-    rf"(?:[\t,;] *(?P<frequency>\d*)(?:[\t,;] *(?:[a-z]+|{_SCORE}))?"
-    rf"|[\t,;] *(?:{_TAG.pattern}))[\t,;]*",
+    rf"(?:[\t,;] *(?P<frequency>\d*)(?:[\t,;] *[a-z]+)?|[\t,;] *(?:{_TAG.pattern}))[\t,;]*",
     re.ASCII,
+)
+# A row of `w2v inspect DIR phrases`, as it is or as a spreadsheet saves it: term, count and score.
+_SCORED = re.compile(
+    r'("?)(?P<term>[^\t]+?)\1(?P<gap>[\t,;]| +(?=\d+ +\d\.\d\d$))'
+    r'"?(?P<count>0|[1-9]\d*(?:[,.\s]\d{3})*)(?:\.0)?"?'
+    r'(?:(?P=gap)| +(?=\d\.\d\d$))"?(?:[01]|\d[.,]\d+(?:[eE][-+]\d+)?)"?[\t,;]*'
 )
 _LIST_SEPARATOR = re.compile(r"[\t，、;；]|(?<!\d),|,(?!\d)")
 _ENDS_IN_ASCII = re.compile(r".*[!-~]")
@@ -48,6 +51,8 @@ def _parse(line: str) -> tuple[str, int | None]:
     jieba reads `iPhone 15` as `iPhone` with frequency 15, and `new york` as `new` with the tag
     `york`. A single Latin word is a token anyway, so that reading would make the entry useless.
     """
+    if scored := _SCORED.fullmatch(line):
+        return scored["term"], int(re.sub(r"\D", "", scored["count"]))
     if cells := _CELLS.fullmatch(line):
         if cells["frequency"]:
             return cells["term"], int(cells["frequency"])

@@ -20,7 +20,7 @@ UNSEEN_RARITY = 0.5  # a word that was never seen is as uncertain as one seen a 
 FEWEST_WORDS, FEWEST_DIMENSIONS = 1000, 10
 # Spelling weighs 1 beside a word's own vector, and for a rare word more: `EXTRA` at most, and half
 # of that at the count `HALFWAY`. Each has a value for an ample corpus, and for a tenth of one.
-AMPLE_TOKENS, EXTRA, HALFWAY = 15_000_000, (1.5, 4.5), (10, 300)
+AMPLE_TOKENS, EXTRA, HALFWAY = 15_000_000, (2.0, 4.5), (10, 300)
 LEAST_VARIANCE = 0.01  # of the mean; a direction that is all but empty must not be blown up
 BLOCK = 16_384  # words that are worked on at a time
 

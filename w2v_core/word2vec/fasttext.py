@@ -11,7 +11,7 @@ from w2v_core.records.in_memory import ScannedText
 from w2v_core.vectors.refine import merged, refine
 from w2v_core.vectors.spelling import ALPHABETIC, LONGEST_WORD
 from w2v_core.vectors.subwords import Subwords, assumed_counts
-from w2v_core.word2vec.model import Path, Text, TrimRule, Word2Vec
+from w2v_core.word2vec.model import Path, Text, Word2Vec
 
 
 class FastText(Word2Vec):
@@ -57,21 +57,16 @@ class FastText(Word2Vec):
         )
 
     def build_vocab_from_freq(
-        self, word_freq: Mapping[Any, int], *, corpus_count: int | None = None,
-        trim_rule: TrimRule | None = None, update: bool = False,
-    ) -> None:  # fmt: skip
-        """As `build_vocab`, from counts that are already known.
+        self, word_freq: Mapping[Any, int], *, update: bool = False, **others: Any
+    ) -> None:
+        """As in `Word2Vec`. A new vocabulary also drops the n-grams.
 
         Args:
             word_freq: How often each word occurs.
-            corpus_count: The number of sentences, to keep as the attribute of that name.
-            trim_rule: A function of (word, count, min_count) that returns RULE_KEEP, RULE_DISCARD
-                or RULE_DEFAULT.
-            update: Add to the vocabulary. Known words keep their vectors, and their counts grow.
+            update: Add to the vocabulary.
+            **others: The other arguments of `Word2Vec.build_vocab_from_freq`.
         """
-        super().build_vocab_from_freq(
-            word_freq, corpus_count=corpus_count, trim_rule=trim_rule, update=update
-        )
+        super().build_vocab_from_freq(word_freq, update=update, **others)
         if not update:
             self.vectors_vocab, self.ngram_hashes = self.vectors_vocab[:0], self.ngram_hashes[:0]
         self._attach_subwords()
