@@ -17,8 +17,8 @@ from w2v_core.store.run_folder import remember
 WORDS, SIZE = 2_000_000, 100
 EXPORTS = {
     "`--vectors blend`": ["--vectors", "blend"],
-    "`--no-subwords`": ["--no-subwords"],
-    "Default": [],
+    "`--vectors refined`": ["--vectors", "refined"],
+    "With subwords": ["--subwords"],
 }
 
 

@@ -31,7 +31,7 @@ from tests.transforms.example import check_example, run_example
 pytestmark = pytest.mark.flink
 
 UNITS = 6
-PREPARED = ("clean", "signatures", "dedup", "segment", "count", "vocab", "ids")
+PREPARED = ("clean", "signatures", "dedup", "segment", "phrases", "count", "vocab", "ids")
 
 
 @pytest.fixture(scope="module")

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import count
 
 import numpy as np
+import pyarrow as pa
 
 from w2v_core.records.in_memory import ScannedText
 from w2v_core.text.ngrams import NGrams, count_keys, pair_keys
 from w2v_core.text.shards import Sentences
 
-SHARDS_AT_ONCE = 32  # about 20M tokens
+SHARDS_AT_ONCE = 24  # about 17M tokens
 
 Term = str | tuple[str, ...]  # a word, or connectors and the word after them: ("of", "england")
 
@@ -48,7 +49,9 @@ class Collocations:
         is_content = np.array([word not in connectors for word in text.words], bool)
         for start in range(0, len(text.shards), SHARDS_AT_ONCE):
             shards = text.shards[start : start + SHARDS_AT_ONCE]
-            keys = np.concatenate([self._pairs_in(shard, own_ids, is_content) for shard in shards])
+            lengths = np.concatenate([np.diff(shard.offsets) for shard in shards])
+            batch = Sentences.of_lengths(np.concatenate([shard.ids for shard in shards]), lengths)
+            keys = self._pairs_in(batch, own_ids, is_content)
             self._add_pairs(count_keys(keys), most)
         self.counts = np.pad(self.counts, (0, len(self._id_of) - len(self.counts)))
         self.counts[own_ids] += text.counts * is_content
@@ -69,7 +72,8 @@ class Collocations:
         growing, step = np.flatnonzero(lasts - firsts > 1), 1
         while len(growing):
             keys = pair_keys(ids[lasts[growing] - step], seconds[growing])
-            distinct, inverse = np.unique(keys, return_inverse=True)
+            encoded = pa.array(keys).dictionary_encode()
+            distinct, inverse = encoded.dictionary.to_numpy(), encoded.indices.to_numpy()
             terms = self.terms()
             longer = ((terms[k >> 32], *words_of(terms[k & 0xFFFFFFFF])) for k in distinct.tolist())
             seconds[growing], step = self._ids(longer)[inverse], step + 1

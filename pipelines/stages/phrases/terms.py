@@ -30,6 +30,7 @@ BAR_FALL = 0.14  # each time that they grow by a factor of e
 LOWEST_BAR = 0.3
 NOT_NOUNS = 0.25  # added to the bar
 CLOSED_CLASS = 0.25  # added again in Chinese. jieba's tags are often wrong: 高速 is an adverb there
+LONG_CHINESE = 0.2  # added for three words or more, which there are mostly pieces of sentences
 INSEPARABLE = 0.8  # an association that makes a term of any words, as of 一带 and 一路
 BOUND_SHARE = 0.9  # a character that follows a guessed word so often is that word's end
 # In a larger corpus, counts are scaled down to this size. Or ever looser n-grams would pass.
@@ -129,13 +130,17 @@ def _bar(words: np.ndarray, roles: Roles, evidence: np.ndarray) -> np.ndarray:
     has_function_word = (roles.is_function[words] & ~is_excused).any(axis=0)
     has_closed_word = (roles.is_closed[words] & ~is_excused).any(axis=0)
 
+    is_long = roles.is_chinese[words[0]] & (len(words) > 2)
     bar = BAR - BAR_FALL * np.log(evidence)
     with_closed_word = np.where(roles.is_chinese[words[0]], bar + NOT_NOUNS + CLOSED_CLASS, np.inf)
-    return np.select(
-        [has_function_word, has_closed_word, is_nouns],
-        [np.inf, with_closed_word.clip(BAR, np.maximum(bar, INSEPARABLE)), bar],
-        bar + NOT_NOUNS,
-    ).clip(LOWEST_BAR)
+    return (
+        np.select(
+            [has_function_word, has_closed_word, is_nouns],
+            [np.inf, with_closed_word.clip(BAR, np.maximum(bar, INSEPARABLE)), bar],
+            bar + NOT_NOUNS,
+        ).clip(LOWEST_BAR)
+        + LONG_CHINESE * is_long
+    )
 
 
 def _chain(rows: np.ndarray, shorter: np.ndarray, length: int) -> np.ndarray:
