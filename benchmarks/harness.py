@@ -29,6 +29,7 @@ BASELINE = {
     "vector_size": 100, "window": 5, "negative": 5, "ns_exponent": 0.75, "sample": 1e-3,
     "alpha": 0.025, "epochs": 5, "vectors": "input",
 }  # fmt: skip
+PLAIN = ("--vectors", "blend", "--no-phrases")  # our other defaults, without what text adds
 ANALOGY_WORDS = 30_000
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchmarks.comparison import HEADER, command_line, python
-from benchmarks.harness import BASELINE, W2V, Data, flags, print_table, ratio, timed
+from benchmarks.harness import BASELINE, PLAIN, W2V, Data, flags, print_table, ratio, timed
 from benchmarks.peers import gensim_train, jieba_pipeline, psgnscc_train
 
 # What the compiler would see on a processor without AVX-512.
@@ -52,12 +52,14 @@ def _peers(data: Data) -> Iterator[list[Any]]:
 
 def _memory_and_start_up(data: Data) -> Iterator[list[Any]]:
     for language in ("en", "zh"):
-        peak = timed(W2V, "run", data.raw(language), "-o", data.fresh("run"), memory=True).gigabytes
+        peak = timed(
+            W2V, "run", data.raw(language), "-o", data.fresh("run"), *PLAIN, memory=True
+        ).gigabytes
         yield [f"Peak memory of `w2v run`, {language}", f"{peak:.2f} GB"]
     word = timed(W2V, "inspect", data.work / "run", "vocab", "--limit", 1).stdout.split()[0]
     for name, arguments in (("--help", []), ("similar", [data.work / "run", word])):
         yield [f"`w2v {name}`", f"{timed(W2V, name, *arguments).seconds:.2f} s"]
-    small = (W2V, "run", data.raw("zh", 100), "-o")
+    small = (W2V, "run", data.raw("zh", 100), *PLAIN, "-o")
     empty_cache = {"NUMBA_CACHE_DIR": str(data.fresh("cache"))}
     cold, warm = (timed(*small, data.fresh("run"), env=empty_cache).seconds for _ in range(2))
     yield ["`w2v run` on 1 MB", f"{warm:.1f} s"]

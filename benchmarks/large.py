@@ -13,7 +13,13 @@ TIMES, TINY_FILES = 10, 50_000
 
 
 def run(data: Data) -> None:
-    header = ["`w2v prepare` on", "Time, s", "Beside the corpus", "Peak memory, GB", "Cores busy"]
+    header = [
+        "`w2v prepare --no-phrases` on",
+        "Time, s",
+        "Beside the corpus",
+        "Peak memory, GB",
+        "Cores busy",
+    ]
     print_table(header, _rows(data))
 
 
@@ -27,7 +33,7 @@ def _rows(data: Data) -> Iterator[list[Any]]:
     first = 0.0
     for name, path in inputs.items():
         psutil.cpu_percent()
-        timing = timed(W2V, "prepare", path, "-o", data.fresh("run"), memory=True)
+        timing = timed(W2V, "prepare", path, "-o", data.fresh("run"), "--no-phrases", memory=True)
         busy, first = psutil.cpu_percent(), first or timing.seconds
         yield [
             name,

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.harness import ANALOGY_WORDS, W2V, Data, kind_of, print_table, ratio, timed
+from benchmarks.harness import ANALOGY_WORDS, PLAIN, W2V, Data, kind_of, print_table, ratio, timed
 from benchmarks.peers import fasttext_train, fasttext_vectors, gensim_train
 from pipelines.workflows.unknown_words import score_unknown_words
 from w2v_core import KeyedVectors
@@ -15,7 +15,6 @@ from w2v_core.vectors.scoring.files import read_pairs
 
 CORPORA = [(language, fraction) for fraction in (1, 10) for language in ("en", "zh")]
 FASTTEXT_NGRAMS = {"en": (3, 6), "zh": (1, 3)}
-PLAIN = ("--vectors", "blend", "--no-phrases")
 HEADER = ["Model", "Seconds", "P@10, frequent", "Rare", "Analogies, all", "Semantic"]
 
 

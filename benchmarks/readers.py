@@ -123,7 +123,9 @@ def seconds(work: Callable[..., object], *args: object) -> float:
 
 def prepare(source: Path) -> None:
     with TemporaryDirectory() as output:
-        subprocess.run([W2V, "prepare", source, "-o", output], check=True, capture_output=True)
+        subprocess.run(
+            [W2V, "prepare", source, "-o", output, "--no-phrases"], check=True, capture_output=True
+        )
 
 
 def read(sources: list[Path]) -> None:

@@ -34,7 +34,15 @@ def _speeds(data: Data) -> Iterator[list[Any]]:
 def _qualities(data: Data) -> Iterator[list[Any]]:
     for language, model, ranks in product(("en", "zh"), ("skipgram", "cbow"), (1, 2, 4, 8)):
         _, folder = data.train(
-            data.prepared(language), "--model", model, "--nproc", ranks, "--workers", 1
+            data.prepared(language),
+            "--model",
+            model,
+            "--nproc",
+            ranks,
+            "--workers",
+            1,
+            "--vectors",
+            "blend",
         )
         history = training_history(folder)
         # Each rank reduces this much for each word of its own. A ring sends 2(R - 1)/R times that.

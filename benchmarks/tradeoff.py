@@ -31,7 +31,7 @@ def _points(data: Data) -> Iterator[Point]:
     sentences, prepared = data.text("en")
     for model in MODELS:
         data.train(data.prepared("en", 100), *flags(BASELINE), "--model", model)  # compiles
-        for tool, settings in (("w2v", {}), ("w2v, gensim's settings", BASELINE)):
+        for tool, settings in (("w2v", {"vectors": "blend"}), ("w2v, gensim's settings", BASELINE)):
             for epochs in (1, 2, 5, 15):
                 options = flags(settings | {"model": model, "epochs": epochs})
                 timing, folder = data.train(prepared, *options)
