@@ -102,6 +102,7 @@ def test_records_give_way_when_the_disk_fills_later(undisturbed, small_disk, com
 
 def test_a_save_that_fills_the_disk_leaves_the_model_that_was_there(undisturbed, small_disk):
     disk, remount = small_disk
+    remount("size=1m")
     vectors = KeyedVectors.load(undisturbed)
     vectors.save(disk / "model")
     remount(f"size={shutil.disk_usage(disk).used * 3 // 2}")  # room for one model, and not for two
