@@ -75,10 +75,12 @@ def operation(returns: Any) -> Callable[[Callable[..., Any]], Any]:
                     return list(map(lower, kind, cgutils.unpack_tuple(builder, value)))
                 return value
 
-            result = emit(builder, *lower(signature.args[0], values[0]))
-            if isinstance(result, list):
-                return context.make_tuple(builder, signature.return_type, result)
-            return context.get_dummy_value() if signature.return_type == types.void else result
+            def lift(kind: Any, value: Any) -> Any:
+                if isinstance(kind, types.BaseTuple):
+                    return context.make_tuple(builder, kind, list(map(lift, kind, value)))
+                return context.get_dummy_value() if kind == types.void else value
+
+            return lift(signature.return_type, emit(builder, *lower(signature.args[0], values[0])))
 
         def typed(_context: Any, *operands: Any) -> Any:
             result = returns if isinstance(returns, types.Type) else returns(*operands)
@@ -185,12 +187,23 @@ def lane(builder: Any, vector: Any, index: Any) -> Any:
     return builder.extract_element(vector, index)
 
 
+def _prefetch(builder: Any, data: Any, index: Any, to_write: int, locality: int) -> None:
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    place = _at(builder, data, index, ir.IntType(8))
+    builder.call(function, [place, _INT(to_write), _INT(locality), _INT(1)])
+
+
 @operation(types.void)
 def prefetch(builder: Any, data: Any, index: Any) -> None:
     """Asks for a cache line that is about to be written."""
-    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-    builder.call(function, [_at(builder, data, index, ir.IntType(8)), _INT(1), _INT(3), _INT(1)])
+    _prefetch(builder, data, index, to_write=1, locality=3)
+
+
+@operation(types.void)
+def prefetch_for_later(builder: Any, data: Any, index: Any) -> None:
+    """Asks for a cache line in the second-level cache, where it is in nothing's way."""
+    _prefetch(builder, data, index, to_write=0, locality=2)
 
 
 @operation(types.void)
@@ -268,9 +281,11 @@ def step_each(builder: Any, rows: list[Any], column: Any, steps: list[Any], way:
 
 @operation(block_like(2))
 def outer(builder: Any, left: list[Any], right: list[Any], block: list[Any]) -> list[Any]:
-    """`block[i, j] + left[i] * right[j]`."""
-    pairs = itertools.product(left, right)
-    return [_fma(builder, *pair, addend) for pair, addend in zip(pairs, block, strict=True)]
+    """`block[i, j] + left[i] * right[j]`. Column by column, so `right` needs only one register."""
+    sums = list(block)
+    for j, i in itertools.product(range(len(right)), range(len(left))):
+        sums[i * len(right) + j] = _fma(builder, left[i], right[j], block[i * len(right) + j])
+    return sums
 
 
 @operation(block_like(2))
@@ -283,12 +298,31 @@ def combine(builder: Any, weights: list[Any], block: list[Any], total: list[Any]
     return sums
 
 
-@operation(Vector)
-def sum_each(builder: Any, block: list[Any], row: list[Any]) -> Any:
-    """Lane `i * SLOTS + j` gets the sum of the lanes of `block[i, j]`, and any other gets zero.
+@operation(lambda *operands: types.Tuple(operands[-2:]))
+def trade(
+    builder: Any, weights: Any, start: Any, block: list[Any], row: list[Any], total: list[Any],
+    gains: list[Any],
+) -> list[list[Any]]:  # fmt: skip
+    """`combine(w, block, total)` and `outer(w, row, gains)`, for the weights w from `start` on.
 
-    The block is as wide as `row` is long. Each round folds two vectors in half and packs them into
-    one, so that n sums cost about n additions, where separate reductions would cost 4n.
+    Doing both for one weight after another takes one register for the weights, and not one each.
+    """
+    first, total, gains = builder.gep(weights, [start]), list(total), list(gains)
+    for at, vector in enumerate(block):
+        index, column = divmod(at, len(row))
+        if not column:
+            weight = _splat(builder, builder.load(builder.gep(first, [_INT(index)])))
+        gains[at] = _fma(builder, weight, row[column], gains[at])
+        total[column] = _fma(builder, weight, vector, total[column])
+    return [total, gains]
+
+
+@operation(lambda block, row: types.UniTuple(Vector, -(-len(block) // len(row) * SLOTS // LANES)))
+def sum_each(builder: Any, block: list[Any], row: list[Any]) -> list[Any]:
+    """Vectors whose lane `i * SLOTS + j`, counting through them all, sums `block[i, j]`.
+
+    The block is as wide as `row` is long, and other lanes are zero. Each round folds two vectors
+    in half and packs them into one, so n sums cost about n additions, and not 4n.
     """
     zero = _FLOATS(None)
     vectors = {at // len(row) * SLOTS + at % len(row): vector for at, vector in enumerate(block)}
@@ -302,7 +336,7 @@ def sum_each(builder: Any, block: list[Any], row: list[Any]) -> Any:
             at: builder.fadd(_shuffle(builder, *pair, kept), _shuffle(builder, *pair, folded))
             for at, pair in pairs.items()
         }
-    return vectors[0]
+    return list(vectors.values())
 
 
 @operation(Vector)

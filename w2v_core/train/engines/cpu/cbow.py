@@ -31,11 +31,12 @@ def score(
     _average(shape, model, context, step, mean, blocks.last_column, blocks.last_strip)
     for index in range(step.tiles):
         tile = simd.load_addresses(work.rows[side], index * len(blocks.tile), blocks.tile)
-        sums = simd.zero_block(tile)
-        for column in range(0, shape.size, LANES):
+        sums, column = simd.zero_block(tile), 0
+        while column < shape.size:
             sums = simd.outer((load(mean, column),), load_block(tile, column), sums)
+            column = opaque(column + LANES)
         signs = load(work.signs[side], index * LANES)
-        steps, loss = logistic_steps(simd.sum_each(sums, tile), signs, splat(alpha), loss)
+        steps, loss = logistic_steps(simd.sum_each(sums, tile)[0], signs, splat(alpha), loss)
         store(work.weights[side], index * LANES, steps)
         loss = flushed_if_full(loss)
     return loss
@@ -82,7 +83,8 @@ def _add_error(
     held, at = load_block((error,), column, strip), step.first
     while at < step.last:
         word = context[u64(at)]
-        row = (address(shape, model.inputs, word),)
-        scale = (splat(model.trainable[word] if shape.scaled else np.float32(1)),)
-        simd.store_block(row, column, simd.outer(scale, held, load_block(row, column, strip)))
+        gain = held
+        if shape.scaled:
+            gain = simd.outer((splat(model.trainable[word]),), held, simd.zero_block(strip))
+        simd.add_block((address(shape, model.inputs, word),), column, gain)
         at = opaque(at + 1)

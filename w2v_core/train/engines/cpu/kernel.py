@@ -18,6 +18,7 @@ from w2v_core.jit.cache import cached
 from w2v_core.jit.simd import CACHE_LINE, LANES, inlined, u64
 from w2v_core.records.batch import Records
 from w2v_core.records.defaults import LONGEST_CHUNK
+from w2v_core.records.draws import BLOCK, NOISE_PERIOD
 from w2v_core.train.engines.cpu import cbow, skipgram
 from w2v_core.train.engines.cpu.layout import (
     SIDES,
@@ -33,7 +34,8 @@ from w2v_core.train.engines.cpu.loss import running_loss, total_of
 
 # How many records ahead rows are prefetched. Input rows are found through the targets, and a word
 # is needed as context several records before it is the target, so they are fetched earlier.
-OUTPUTS_AHEAD, INPUTS_AHEAD = 2, 10
+NODES_AHEAD, OUTPUTS_AHEAD, INPUTS_AHEAD = 2, 8, 16
+REPEATS = BLOCK // NOISE_PERIOD  # how many records of a block have the same negatives
 COLD_NODES = 6  # nodes to prefetch at the end of a Huffman path; those nearer the root stay cached
 
 
@@ -81,7 +83,8 @@ def compile_kernel(shape: Shape) -> Callable[[Model, Records, Workspace, float],
         return total_of(loss)
 
     sources = [Path(simd.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
-    return cached(*sources, variant=(LANES, LONGEST_CHUNK, shape), **simd.KERNEL_OPTIONS)(kernel)
+    variant = (LANES, LONGEST_CHUNK, BLOCK, NOISE_PERIOD, shape)
+    return cached(*sources, variant=variant, **simd.KERNEL_OPTIONS)(kernel)
 
 
 @inlined
@@ -91,15 +94,21 @@ def _prefetch(shape: Shape, model: Model, records: Records, record: int) -> None
     _prefetch_row(shape, model.inputs, records.targets[later])
     if shape.negatives:
         _prefetch_row(shape, model.outputs, records.targets[soon])
-        for k in range(shape.negatives):
-            _prefetch_row(shape, model.outputs, records.negatives[soon, k])
+        # A block's negatives are all new in its first records, and fetching them there would stall.
+        # So the records of the block before take turns, each fetching a part of one record's.
+        next_block, turn = u64(min(record + BLOCK, last)), record // NOISE_PERIOD % REPEATS
+        for first in range(0, shape.negatives, REPEATS):
+            negative = records.negatives[next_block, min(first + turn, shape.negatives - 1)]
+            start = address(shape, model.outputs, negative)
+            for column in range(0, shape.stride, CACHE_LINE):
+                simd.prefetch_for_later(start, column)
     if shape.hierarchical:
         offsets, nodes, signs = model.paths
         start = offsets[u64(records.targets[later])]
         for step in (start, start + CACHE_LINE):
             simd.prefetch(nodes, step)
             simd.prefetch(signs, step)
-        word = u64(records.targets[soon])
+        word = u64(records.targets[u64(min(record + NODES_AHEAD, last))])
         for back in range(1, COLD_NODES + 1):
             step = max(offsets[word + u64(1)] - back, offsets[word])
             _prefetch_row(shape, model.nodes, nodes[u64(step)])

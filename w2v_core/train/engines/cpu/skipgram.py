@@ -20,7 +20,8 @@ from w2v_core.train.engines.cpu.layout import (
 )
 from w2v_core.train.engines.cpu.loss import RunningLoss, flushed_if_full, logistic_steps
 
-WORDS = tuple(range(LANES // SLOTS))  # as many context words as have their scores in one vector
+PAIR = (0, 1)  # two words are scored at once, so that each load of an output row serves both
+WORDS_PER_VECTOR = LANES // SLOTS  # of scores
 
 
 @inlined
@@ -30,21 +31,22 @@ def score(
 ) -> RunningLoss:  # fmt: skip
     first, last, tiles, side = step
     words, weights, count, at = work.words[u64(side)], work.weights[u64(side)], last - first, 0
-    while at < count:  # the last word is repeated if that is needed to fill a vector
-        for k in WORDS:
+    while at < count:  # the last word is repeated if that is needed to make a pair
+        for k in PAIR:
             word = context[u64(min(first + at + k, last - 1))]
             words[u64(at + k)] = address(shape, model.inputs, word)
-        at = opaque(at + len(WORDS))
+        at = opaque(at + len(PAIR))
     for index in range(tiles):
         tile = simd.load_addresses(work.rows[u64(side)], index * len(blocks.tile), blocks.tile)
         start, at = index * LONGEST_CHUNK * SLOTS, 0
         while at < count:
-            some = simd.load_addresses(words, at, WORDS)
-            sums = simd.zero_block(some, tile)
-            for column in range(0, shape.size, LANES):
+            some = simd.load_addresses(words, at, PAIR)
+            sums, column = simd.zero_block(some, tile), 0
+            while column < shape.size:  # unrolled, this would spill registers on AVX2
                 sums = simd.outer(load_block(some, column), load_block(tile, column), sums)
-            store(weights, start + at * SLOTS, simd.sum_each(sums, tile))
-            at = opaque(at + len(WORDS))
+                column = opaque(column + LANES)
+            simd.store_block((weights,), start + at * SLOTS, simd.sum_each(sums, tile))
+            at = opaque(at + len(PAIR))
         # A loop of its own, since two short loops overlap their iterations better than a long one.
         signs_for_one, at = load(work.signs[u64(side)], index * LANES), 0
         while at < count:
@@ -53,7 +55,7 @@ def score(
                 load(weights, start + at * SLOTS), signs, splat(alpha), loss
             )
             store(weights, start + at * SLOTS, steps)
-            at = opaque(at + len(WORDS))
+            at = opaque(at + WORDS_PER_VECTOR)
         loss = flushed_if_full(loss)
     return loss
 
@@ -78,13 +80,12 @@ def _apply_strip(
     words, weights = work.words[u64(step.side)], work.weights[u64(step.side)]
     held, gradient, at = load_block(tile, column, strip), simd.zero_block(tile, strip), 0
     while at < step.last - step.first:
-        word = (words[u64(at)],)
-        steps = simd.splat_each(weights, (index * LONGEST_CHUNK + at) * SLOTS, tile)
+        word, steps = (words[u64(at)],), (index * LONGEST_CHUNK + at) * SLOTS
         old = load_block(word, column, strip)
-        gradient = simd.outer(steps, old, gradient)
+        start = simd.zero_block(strip) if shape.scaled else old
+        new, gradient = simd.trade(weights, steps, held, old, start, gradient)
         if shape.scaled:
-            scale = splat(model.trainable[context[step.first + at]])
-            steps = simd.outer((scale,), steps, simd.zero_block(tile))
-        simd.store_block(word, column, simd.combine(steps, held, old))
+            new = simd.outer((splat(model.trainable[context[step.first + at]]),), new, old)
+        simd.store_block(word, column, new)
         at = opaque(at + 1)
     simd.add_block(tile, column, gradient)
