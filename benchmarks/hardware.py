@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-import torch
 from numba import njit
 
 from benchmarks.harness import BASELINE, Data, print_table
@@ -62,7 +61,7 @@ def run(data: Data) -> None:
 def _row(data: Data, model: str, peak: float) -> list[object]:
     dataset = RecordDataset.from_folder(data.prepared("en"), **BASELINE, model=model)
     settings, draw = dataset.settings, dataset.open(0, 0)
-    tables = Tables.initial(dataset.corpus.counts, settings, torch.device("cpu"))
+    tables = Tables.initial(dataset.corpus.counts, settings, "cpu")
     engine, batches = CpuEngine(tables, dataset, 1), range(draw.batch_count)
     seconds = _best_seconds(lambda: [engine.learn(draw, range(b, b + 1), 0.025) for b in batches])
     context, _, targets, negatives = draw.records(batches)
@@ -72,8 +71,8 @@ def _row(data: Data, model: str, peak: float) -> list[object]:
     outputs = np.column_stack([targets, negatives]).ravel()
 
     def touch_all() -> None:
-        _touch_rows(tables.outputs.numpy(), outputs)
-        _touch_rows(tables.inputs.numpy(), targets)
+        _touch_rows(tables.outputs, outputs)
+        _touch_rows(tables.inputs, targets)
 
     shares = operations / peak / seconds, _best_seconds(touch_all) / seconds
     return [model, round(seconds / len(targets) * 1e9), *(f"{share:.0%}" for share in shares)]

@@ -16,5 +16,7 @@ def loaded_by(*args):
 
 def test_each_command_loads_only_what_it_needs(planted_folder):
     assert not {"numpy", "torch", "apache_beam"} & loaded_by("--help")
-    assert {"torch", "apache_beam"} & loaded_by("train", planted_folder, "--epochs", 1) == {"torch"}
+    training = "train", planted_folder, "--epochs", 1, "--device", "cpu", "--vectors", "input"
+    assert "numba" in loaded_by(*training)  # and compiles, if nothing has yet
+    assert not {"torch", "apache_beam", "scipy.linalg"} & loaded_by(*training, "--seed", 2)
     assert not {"numba", "torch", "apache_beam"} & loaded_by("similar", planted_folder, "t0w0")

@@ -50,7 +50,7 @@ class Evaluation:
         concluding = partial(conclude, corpus, output, self.benchmarks, trial=self.trial)
         experiment = making_room(corpus, settings, concluding)
         if self.stability and STABILITY not in experiment.scores:
-            from w2v_core.run.halves import measure_stability  # loads torch
+            from w2v_core.run.halves import measure_stability  # loads Numba
 
             log.info("stability: training on each half of the corpus")
             plan = Plan.of(PreparedCorpus(corpus), settings)

@@ -30,7 +30,7 @@ def ready_to_train(
 ) -> Iterator[tuple[Plan, Train]]:
     """Prepares the corpus and its records. Gives the plan, and a function that trains a plan.
 
-    The trainers are started first, so that they load torch while the corpus is prepared.
+    The trainers are started first, so that they load while the corpus is prepared.
     """
     store, settings = request.store, request.settings
     with Trainers(settings.nproc) as trainers:

@@ -14,7 +14,7 @@ from w2v_core.text.shards import Sentences
 from w2v_core.train.dataset import RecordDataset
 
 HAS_GPU = torch.cuda.is_available()
-TRITON_DEVICE = torch.device("cuda:0" if HAS_GPU else "cpu")
+TRITON_DEVICE = "cuda:0" if HAS_GPU else "cpu"
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="needs a GPU")
 if not HAS_GPU:
     os.environ.setdefault("TRITON_INTERPRET", "1")

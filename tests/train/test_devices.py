@@ -50,7 +50,7 @@ def working_gpu(gpu, on_start, monkeypatch):
 
 def device_for(gibibytes, **chosen):
     with devices.chosen_device(Settings.of({"vector_size": 128, **chosen}), gibibytes << 20) as got:
-        return got.type
+        return got.partition(":")[0]
 
 
 @needs_no_gpu
@@ -113,19 +113,19 @@ def test_triton_gets_a_private_cache_where_its_own_is_read_only(working_gpu, tmp
     [
         (lambda old, new: new, ""),
         (lambda old, new: old, "steps on outputs differ from the CPU's by 100%"),
-        (lambda old, new: torch.cat([old[:3], new[3:]]), "steps on outputs"),
-        (lambda old, new: new * torch.nan, "nan"),
+        (lambda old, new: np.vstack([old[:3], new[3:]]), "steps on outputs"),
+        (lambda old, new: new * np.nan, "nan"),
     ],
     ids=["sound", "no step", "lost steps", "NaN"],
 )
 def test_the_trial_run_notices_wrong_arithmetic(spoil, found):
     def make(tables, dataset, threads):
-        engine, before = make_engine(tables, dataset, threads), tables.outputs.clone()
+        engine, before = make_engine(tables, dataset, threads), tables.outputs.copy()
         learn = engine.learn
 
         def learn_badly(*arguments):
             loss = learn(*arguments)
-            tables.outputs.copy_(spoil(before, tables.outputs))
+            tables.outputs[:] = spoil(before, tables.outputs)
             return loss
 
         engine.learn = learn_badly

@@ -20,15 +20,17 @@ from tests.train.engine_helpers import (
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.records.defaults import fit_defaults
+from w2v_core.train.arrays import CPU, assign, beside, to_numpy
 from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.autograd import Word2VecModule
 from w2v_core.train.loop import Observer, train
-from w2v_core.train.tables import Tables
+from w2v_core.train.replicas.merging import Merger, Replicas
+from w2v_core.train.tables import Tables, copied
+from w2v_core.train.traffic import Traffic
 
-CPU = torch.device("cpu")
 DEVICES = [
     pytest.param(CPU, id="cpu"),
-    pytest.param(torch.device("cuda:0"), id="cuda", marks=needs_gpu),
+    pytest.param("cuda:0", id="cuda", marks=needs_gpu),
 ]
 ENGINES = ["fused", "autograd"]
 MODELS = ["skipgram", "cbow"]
@@ -68,13 +70,16 @@ def random_tables(dataset, device, frozen):
     tables = Tables.initial(dataset.corpus.counts, dataset.settings, device)
     generator = torch.Generator().manual_seed(0)
     for table in tables.weights().values():
-        table.copy_(torch.randn(table.shape, generator=generator) * tables.size**-0.25)
-    none_half_or_all = torch.arange(len(tables.inputs), device=device) % 3 / 2
+        assign(table, torch.randn(table.shape, generator=generator).numpy() * tables.size**-0.25)
+    none_half_or_all = beside(
+        tables.inputs, np.arange(len(tables.inputs), dtype=np.float32) % 3 / 2
+    )
     return replace(tables, trainable=none_half_or_all) if frozen else tables
 
 
 def gradient_step(tables, dataset):
     """The loss of each prediction, and the direction of steepest descent for each table."""
+    tables = tables.as_tensors()
     exact = replace(tables, inputs=tables.inputs.double(), outputs=tables.outputs.double())
     module = Word2VecModule(exact, dataset.settings, sparse=False)
     records = dataset.open(0, 0).records(range(1))
@@ -114,7 +119,7 @@ def test_a_step_follows_the_gradient(make, engine, device, case):
     assert float(loss.total) == pytest.approx(float(losses.sum()), rel=2e-3)
     pairs = ((before.inputs, after.inputs), (before.outputs, after.outputs))
     for (old, new), direction in zip(pairs, directions, strict=True):
-        moved = (new.cpu() - old).double() / alpha
+        moved = torch.tensor(to_numpy(new) - old).double() / alpha
         torch.testing.assert_close(moved, direction, rtol=0.01, atol=0.015 * direction.abs().max())
         assert not moved[direction == 0].any()  # padding, frozen rows and rows of no record
 
@@ -134,7 +139,7 @@ def test_threads_move_every_row_as_far_as_one_would(case, threads, deterministic
     for name, before in start.blocks().items():
         expected, moved = (tables.blocks()[name] - before for tables in (alone, together))
         for rows in (slice(None, 100), slice(100, 600), slice(600, None)):
-            assert (moved - expected)[rows].norm() <= 0.1 * expected[rows].norm()
+            assert np.linalg.norm((moved - expected)[rows]) <= 0.1 * np.linalg.norm(expected[rows])
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -158,7 +163,7 @@ def test_planted_topics_are_recovered(chosen, records, model, device):
 
     state = train(tables, as_stored(dataset) if records == "stored" else dataset, 1, Observer())
 
-    assert topic_purity(words, tables.weights()["inputs"].numpy(force=True)) > 0.95
+    assert topic_purity(words, tables.to_numpy()["inputs"]) > 0.95
     first, last = state.mean_losses()
     assert last < first
 
@@ -176,7 +181,7 @@ def test_planted_topics_are_recovered(chosen, records, model, device):
 )
 def test_busy_rows_do_not_diverge(weights, chosen, model, engine, device):
     # A GPU needs enough records in a launch to start all the programs that it is allowed.
-    count = 60 if engine == "autograd" else 20_000 if device.type == "cuda" else 2000
+    count = 60 if engine == "autograd" else 20_000 if device != CPU else 2000
     sentences = random_sentences(weights, [10] * count)
     dataset = dataset_of(sentences, model=model, engine=engine, epochs=1, **chosen)
     tables = Tables.initial(dataset.corpus.counts, dataset.settings, device)
@@ -184,7 +189,7 @@ def test_busy_rows_do_not_diverge(weights, chosen, model, engine, device):
     state = train(tables, dataset, 2 if engine == "fused" else 1, Observer())
 
     assert state.mean_losses()[-1] < untrained_loss(dataset, tables)
-    assert max(tables.inputs.abs().max(), tables.outputs.abs().max()) < 10
+    assert max(abs(tables.inputs).max(), abs(tables.outputs).max()) < 10
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -200,7 +205,7 @@ def test_items_that_repeat_in_runs_do_not_diverge(window, model, device):
     state = train(tables, dataset, 1, Observer())
 
     assert state.mean_losses()[-1] < untrained_loss(dataset, tables)
-    assert max(tables.inputs.abs().max(), tables.outputs.abs().max()) < 10
+    assert max(abs(tables.inputs).max(), abs(tables.outputs).max()) < 10
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -238,3 +243,23 @@ def test_each_shard_is_opened_once_an_epoch():
     dataset.open = lambda epoch, shard: opened.append(shard) or open_draw(epoch, shard)
     train(Tables.initial(dataset.corpus.counts, dataset.settings, CPU), dataset, 8, Observer())
     assert sorted(opened) == list(range(30))
+
+
+def test_replicas_merge_alike_as_arrays_and_as_tensors():
+    """A GPU's tables are tensors, and the same lines merge them."""
+    dataset, merged = dataset_of(random_sentences(zipf(300), [8] * 500), **USUAL), []
+    for convert in (lambda tables: tables, Tables.as_tensors):
+        tables = convert(random_tables(dataset, CPU, frozen=False))
+        rows = [tables.blocks(), {name: copied(block) for name, block in tables.blocks().items()}]
+        traffic = Traffic.of(dataset, tables.paths)
+        merger = Merger(tables, Replicas(rows, 2, 2), dataset, traffic, 1000, map)
+        for factor, replica in zip((1.1, 1.2), rows, strict=True):
+            replica["inputs"] *= factor
+        assert merger.merge(1, 25.0, 0.1, everything=True)
+        merged.append(to_numpy(rows[1]["inputs"]))
+    np.testing.assert_allclose(*merged, atol=1e-3)
+    growth = np.linalg.norm(merged[0], axis=1) / np.linalg.norm(
+        random_tables(dataset, CPU, frozen=False).inputs, axis=1
+    )
+    assert growth[0] == pytest.approx(1.15, abs=0.02)  # the busiest row's changes are averaged
+    assert growth[-1] > 1.22  # and a rare row's nearly summed

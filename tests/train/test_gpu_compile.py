@@ -11,7 +11,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import torch
 
 CASES = {
     "skipgram": {"vector_size": 128},
@@ -50,7 +49,7 @@ def compile_kernels(chosen):
 
     JITFunction.__getitem__ = compile_only
     live = dataset_of(random_sentences(zipf(20), [16, 1031, 1]), shards=3, **chosen)
-    tables = Tables.initial(live.corpus.counts, live.settings, torch.device("cpu"))
+    tables = Tables.initial(live.corpus.counts, live.settings, "cpu")
     for dataset in (live, as_stored(live)):
         engine = GpuEngine(tables, dataset, 1)
         engine.compiled()

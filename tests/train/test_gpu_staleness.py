@@ -9,7 +9,6 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
-import torch
 from numba import njit
 
 from tests.train.engine_helpers import dataset_of, random_sentences, spans_of, untrained_loss, zipf
@@ -80,7 +79,7 @@ def stale_pass(table, rates, words, paths, records, programs, cbow):
 def simulate(dataset, tables, limits):
     """Trains `tables` with a launch for each shard, and gives the last epoch's mean loss."""
     settings, words = dataset.settings, len(tables.inputs)
-    table = torch.cat([tables.inputs, tables.outputs])
+    table = np.vstack([tables.inputs, tables.outputs])
     highest = np.concatenate([limits.input_budget, limits.output_budget]) / limits.programs
     cbow, plan = settings.model == "cbow", spans_of(dataset)
     for epoch in range(settings.epochs):
@@ -90,7 +89,7 @@ def simulate(dataset, tables, limits):
             records = dataset.open(epoch, span.shard).records(span.batches)
             rates = np.minimum(alpha, highest).astype(np.float32)
             total += stale_pass(
-                table.numpy(), rates, words, tuple(tables.paths), tuple(records),
+                table, rates, words, tuple(tables.paths), tuple(records),
                 limits.programs, cbow,
             )  # fmt: skip
             predictions += len(records.targets if cbow else records.context)
@@ -113,7 +112,7 @@ def test_the_limits_prevent_the_divergence_of_a_full_gpu(weights, hs, model):
     sentences = random_sentences(weights, [10] * 4000)
     dataset = dataset_of(sentences, shards=2, model=model, hs=hs, vector_size=16, epochs=2)
     counts, settings = dataset.corpus.counts, dataset.settings
-    tables = Tables.initial(counts, settings, torch.device("cpu"))
+    tables = Tables.initial(counts, settings, "cpu")
     limits = StalenessLimits.of(Traffic.of(dataset, tables.paths), settings.alpha)
 
     alone, limited, full = (

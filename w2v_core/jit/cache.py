@@ -9,6 +9,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from w2v_core.store.files import checksum, fingerprint
 
@@ -42,9 +43,12 @@ def cached(*sources: str | Path, variant: Any = None, **options: Any) -> Callabl
 class _OptionalCache(FunctionCache):
     """A full disk, or a file of another user's, costs a compilation and not the run."""
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first load all that it can compile, SciPy included, for a quarter of a second.
+        # Code that is compiled already needs only the runtime, which allocates its arrays.
+        rtsys.initialize(context)
         with suppress(OSError):
-            return super().load_overload(*arguments)
+            return self._load_overload(signature, context)
 
     def save_overload(self, *arguments: Any) -> None:
         with suppress(OSError):

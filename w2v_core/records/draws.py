@@ -84,47 +84,48 @@ def subsample(
 
 @_compiled
 def windows(
-    tokens: np.ndarray,
-    sentences: np.ndarray,
-    blocks: np.ndarray,
-    first_sentences: np.ndarray,
-    reaches: tuple[int, int],
-    key: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The position, context and context offset of each token in `blocks` that has a neighbour."""
-    nearest, farthest = reaches
-    centres, lefts = (
-        np.empty(len(blocks) * BLOCK, np.int32),
-        np.empty(len(blocks) * BLOCK, np.int32),
-    )
-    offsets = np.zeros(len(centres) + 1, np.int32)
-    count, total = u64(0), 0
-    for index in range(len(blocks)):
-        centre, sentence = blocks[index] * BLOCK, first_sentences[index]
-        block_end = min(centre + BLOCK, sentences[-1])
+    tokens: np.ndarray, sentences: np.ndarray, blocks: np.ndarray, first_sentences: np.ndarray,
+    reaches: tuple[int, int], key: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:  # fmt: skip
+    """For each token in `blocks` that has a neighbour: its position, context, offset and id."""
+    (nearest, farthest), room = reaches, len(blocks) * BLOCK
+    centres, lefts = np.empty(room, np.int32), np.empty(room, np.int32)
+    offsets = np.zeros(room + 1, np.int32)
+    drawn, count, total = np.empty(BLOCK, np.int64), u64(0), 0
+    for block in blocks:
+        first, sentence = block * BLOCK, u64(first_sentences[block])
+        for k in range(BLOCK):  # a loop of its own, which LLVM can vectorise
+            drawn[k] = nearest + _below(random_bits(key, first + k), farthest - nearest + 1)
+        centre, block_end = first, min(first + BLOCK, sentences[-1])
         while centre < block_end:
-            start, end = sentences[sentence], sentences[sentence + 1]
-            for position in range(centre, min(end, block_end)):
-                reach = nearest + _below(random_bits(key, position), farthest - nearest + 1)
-                left, right = min(reach, position - start), min(reach, end - 1 - position)
-                total += left + right
-                centres[count], lefts[count], offsets[count + u64(1)] = position, left, total
-                count += u64(end - start > 1)
-            centre, sentence = end, sentence + 1
+            start, end = sentences[sentence], sentences[sentence + u64(1)]
+            while centre < min(end, block_end):
+                reach = drawn[u64(centre - first)]
+                left = min(reach, centre - start)
+                total += left + min(reach, end - 1 - centre)
+                centres[count], lefts[count], offsets[count + u64(1)] = centre, left, total
+                count, centre = count + u64(end - start > 1), opaque(centre + 1)
+            sentence += u64(1)
 
-    # Windows have random lengths, so a loop over their words would end unpredictably. Instead each
-    # copy is COPY_WIDTH ids wide, and the next copy overwrites whatever was too much.
-    context = np.empty(total + COPY_WIDTH, np.int32)
+    context, targets = np.empty(total + COPY_WIDTH, np.int32), np.empty(count, np.int32)
     for record in range(count):
         centre, left, at = np.int64(centres[record]), lefts[record], np.int64(offsets[record])
-        right = offsets[record + u64(1)] - at - left
+        targets[record] = tokens[u64(centre)]
+        # Windows have random lengths, so a loop over their words would end unpredictably. Instead
+        # each copy is COPY_WIDTH ids wide, and the next copy overwrites whatever was too much.
         copy_ids(context, at, tokens, centre - left)
-        for done in range(COPY_WIDTH, left, COPY_WIDTH):
-            copy_ids(context, at + done, tokens, centre - left + done)
+        if farthest > COPY_WIDTH:
+            _copy_rest(context, at, tokens, centre - left, left)
         copy_ids(context, at + left, tokens, centre + 1)
-        for done in range(COPY_WIDTH, right, COPY_WIDTH):
-            copy_ids(context, at + left + done, tokens, centre + 1 + done)
-    return centres[:count], context[:total], offsets[: count + u64(1)]
+        if farthest > COPY_WIDTH:
+            _copy_rest(context, at + left, tokens, centre + 1, offsets[record + u64(1)] - at - left)
+    return centres[:count], context[:total], offsets[: count + u64(1)], targets
+
+
+@inlined
+def _copy_rest(target: np.ndarray, at: int, source: np.ndarray, start: int, count: int) -> None:
+    for done in range(COPY_WIDTH, count, COPY_WIDTH):
+        copy_ids(target, at + done, source, start + done)
 
 
 @inlined

@@ -80,18 +80,18 @@ class Draw:
         )
         self.kept_tokens = int(self._sentences[-1])
         self._blocks = permutation(self._keys.shuffle, -(-self.kept_tokens // draws.BLOCK))
+        starts = np.arange(len(self._blocks)) * draws.BLOCK
+        self._first_sentences = np.searchsorted(self._sentences, starts, "right") - 1
         self.batch_count = sampler.batch_count(shard)
 
     def records(self, batches: range) -> Records:
         start, stop = (
             len(self._blocks) * b // self.batch_count for b in (batches.start, batches.stop)
         )
-        blocks = self._blocks[start:stop]
-        first_sentences = np.searchsorted(self._sentences, blocks * draws.BLOCK, "right") - 1
-        centres, context, offsets = draws.windows(
-            self._tokens, self._sentences, blocks, first_sentences, self._reaches, self._keys.window
-        )
-        targets = self._tokens.take(centres)
+        centres, context, offsets, targets = draws.windows(
+            self._tokens, self._sentences, self._blocks[start:stop], self._first_sentences,
+            self._reaches, self._keys.window,
+        )  # fmt: skip
         return Records(context, offsets, targets, self._negatives(centres, targets))
 
     def _negatives(self, centres: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
-"""The trainer as a child process. It loads torch at once, then waits to be told what to train."""
+"""The trainer as a child process. It loads its libraries, then waits to be told what to train."""
 
 import os
 import signal
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from w2v_core.run.child import serve
@@ -14,12 +15,15 @@ def _load() -> Callable[[dict[str, Any]], None]:
     from w2v_core.run.job import train_folder
     from w2v_core.run.plan import Plan
     from w2v_core.store.files import Store
+    from w2v_core.train.devices import has_gpu_driver
 
     def train(task: dict[str, Any]) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         train_folder(Plan.from_json(task["plan"]), Store(task["output"]), task["rendezvous"])
 
     start_numba()
+    if os.environ["WORLD_SIZE"] != "1" or has_gpu_driver():
+        import_module("torch")
     return train
 
 

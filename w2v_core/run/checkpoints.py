@@ -6,11 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
-import torch
-
 from w2v_core.errors import DamagedError
 from w2v_core.store.arrays import Npy, from_npy
 from w2v_core.store.files import Store, StoredFile
+from w2v_core.train.arrays import Array, assign, to_numpy
 from w2v_core.train.state import State
 
 log = logging.getLogger(__name__)
@@ -29,14 +28,14 @@ class Checkpoints:
         self._store, self._fingerprint, self._next = store, fingerprint, 0
         self._with_room = with_room
 
-    def save(self, state: State, tensors: Mapping[str, torch.Tensor]) -> None:
+    def save(self, state: State, tensors: Mapping[str, Array]) -> None:
         self._with_room(lambda: self._save(state, tensors))
 
-    def _save(self, state: State, tensors: Mapping[str, torch.Tensor]) -> None:
+    def _save(self, state: State, tensors: Mapping[str, Array]) -> None:
         slot = f"{FOLDER}/slot{self._next % SLOTS}"
         self._store.remove(f"{slot}.json")
         files = {
-            name: self._store.write(f"{slot}.{name}.npy", Npy(t.numpy(force=True)), durable=True)
+            name: self._store.write(f"{slot}.{name}.npy", Npy(to_numpy(t)), durable=True)
             for name, t in tensors.items()
         }
         manifest = {
@@ -48,7 +47,7 @@ class Checkpoints:
         self._store.write_json(f"{slot}.json", manifest, durable=True)
         self._next += 1
 
-    def restore(self, tensors: Mapping[str, torch.Tensor]) -> State | None:
+    def restore(self, tensors: Mapping[str, Array]) -> State | None:
         """Loads the newest whole checkpoint of this training into `tensors`."""
         for manifest in sorted(self._manifests(), key=lambda found: -found["number"]):
             try:  # all are read before any is copied, so that a failure leaves no mixture
@@ -58,7 +57,7 @@ class Checkpoints:
                 log.warning("%s Going back to before that checkpoint.", error)
                 continue
             for name, tensor in tensors.items():
-                tensor.copy_(torch.from_numpy(arrays[name]))
+                assign(tensor, arrays[name])
             self._next = manifest["number"] + 1
             return State.from_json(manifest["state"])
         return None

@@ -6,8 +6,8 @@ from w2v_core.evaluate.stability import split_half_stability
 from w2v_core.records.corpus import Corpus
 from w2v_core.run.plan import Plan
 from w2v_core.run.trained import word_vectors
-from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.devices import chosen_device
+from w2v_core.train.epochs import EpochSource
 from w2v_core.train.loop import Observer, train
 from w2v_core.train.tables import Tables
 from w2v_core.train.threads import thread_count
@@ -19,7 +19,7 @@ def measure_stability(plan: Plan) -> Score:
 
     def vectors_of(half: Corpus) -> np.ndarray:
         tables = Tables.initial(half.counts, settings, device)
-        dataset = RecordDataset(half, settings)
+        dataset = EpochSource(half, settings)
         train(tables, dataset, thread_count(dataset), Observer())
         inputs, outputs = tables.to_numpy().values()
         return word_vectors(inputs, outputs, settings.vectors, settings.model)

@@ -4,7 +4,6 @@ import logging
 from functools import partial
 
 import numpy as np
-import torch
 
 from w2v_core.config import FIELDS
 from w2v_core.errors import DivergedError, UserError
@@ -19,8 +18,8 @@ from w2v_core.run.supervisor import Supervisor, watched_words
 from w2v_core.run.trained import Trained
 from w2v_core.run.warm_start import carry_over, matching_rows, warm_start, with_absent_words
 from w2v_core.store.files import Store
-from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.devices import chosen_device
+from w2v_core.train.epochs import EpochSource
 from w2v_core.train.loop import train
 from w2v_core.train.replicas.groups import process_group, process_rank
 from w2v_core.train.state import State
@@ -41,7 +40,7 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
         rank, ranks = process_rank()
         stored = StoredRecords.for_training(prepared, settings)
         coverage = plan.succession.coverage if plan.succession else None
-        dataset = RecordDataset(corpus, settings, stored, coverage)
+        dataset = EpochSource(corpus, settings, stored, coverage)
         threads = thread_count(dataset)
         log.info("train: %s on %s, %d x %d threads", settings.model, device, ranks, threads)
         log.info("train: %s", describe_fitted(settings))
@@ -59,7 +58,7 @@ def train_folder(plan: Plan, output: Store, rendezvous: str = "env://") -> None:
         with_room(partial(export, output, settings, trained))
 
 
-def _first_tables(plan: Plan, device: torch.device) -> Tables:
+def _first_tables(plan: Plan, device: str) -> Tables:
     vocabulary = plan.prepared.vocabulary
     tables = Tables.initial(vocabulary.counts, plan.settings, device)
     if plan.start:

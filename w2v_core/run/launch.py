@@ -22,7 +22,7 @@ Train = Callable[[Plan, Store], None]  # trains a plan into a folder, and export
 
 
 def train_here(plan: Plan, output: Store) -> None:
-    from w2v_core.run.job import train_folder  # loads torch
+    from w2v_core.run.job import train_folder  # loads Numba
 
     train_folder(plan, output)
 
@@ -42,7 +42,7 @@ def train_and_export(plan: Plan, output: Store, train: Train, *, is_main: bool =
 
 
 class Trainers:
-    """A child process for each rank. Start them early, since each spends a second loading torch."""
+    """A child process for each rank. Start them early, since each takes a while to load."""
 
     def __init__(self, ranks: int) -> None:
         self._children = [

@@ -1,4 +1,4 @@
-"""What a run folder is to be trained with. It needs no torch, so finished work is found at once."""
+"""What a run folder is to be trained with. It loads no trainer, so finished work is found at once."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

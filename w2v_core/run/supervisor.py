@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from w2v_core.config import Settings
 from w2v_core.run.checkpoints import Checkpoints
+from w2v_core.train.arrays import to_numpy
 from w2v_core.train.engines.base import Engine
 from w2v_core.train.loop import Observer
 from w2v_core.train.replicas.groups import process_rank
@@ -98,7 +99,7 @@ class Supervisor(Observer):
         with tqdm.external_write_mode():
             self._log(state, state.epoch)
             if keys := self._watched:
-                vectors = engine.tables.weights()["inputs"].numpy(force=True)
+                vectors = to_numpy(engine.tables.weights()["inputs"])
                 now = KeyedVectors.from_arrays(keys.index_to_key, vectors, rules=keys.rules)
                 for word in watched_words(self._settings):
                     nearest = (str(key) for key, _ in now.most_similar(word, topn=8))

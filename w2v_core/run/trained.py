@@ -1,4 +1,4 @@
-"""What training commits, and the vectors that are exported from it. Needs no torch."""
+"""What training commits, and the vectors that are exported from it. Loads no trainer."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor

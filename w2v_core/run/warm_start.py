@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import torch
 
 from w2v_core.errors import UserError
 from w2v_core.records.vocabulary import COUNTS, Vocabulary
 from w2v_core.run.trained import Trained
 from w2v_core.text.normalize import Normalizer
 from w2v_core.text.rules import TextRules
+from w2v_core.train.arrays import assign, beside
 from w2v_core.train.tables import Tables
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 
@@ -30,10 +30,10 @@ def warm_start(tables: Tables, start: KeyedVectors, rows: np.ndarray, freeze: bo
         raise UserError(
             "--init-from has none of the corpus's words. Check that it is the right file."
         )
-    known = torch.from_numpy(rows >= 0).to(tables.device)
-    vectors = torch.tensor(start.vectors[rows[rows >= 0]], dtype=torch.float32)
-    tables.weights()["inputs"][known] = vectors.to(tables.device)
-    return replace(tables, trainable=(~known).float()) if freeze else tables
+    known = np.flatnonzero(rows >= 0)
+    assign(tables.weights()["inputs"], start.vectors[rows[known]].astype(np.float32), known)
+    is_new = beside(tables.inputs, (rows < 0).astype(np.float32))
+    return replace(tables, trainable=is_new) if freeze else tables
 
 
 def carry_over(tables: Tables, previous: Trained, words: list[str]) -> None:
@@ -43,8 +43,7 @@ def carry_over(tables: Tables, previous: Trained, words: list[str]) -> None:
     known = np.flatnonzero(rows >= 0)
     names = ("inputs", "outputs") if previous.settings["negative"] else ("inputs",)
     for name in names:
-        vectors = torch.from_numpy(getattr(previous, name)[rows[known]])
-        tables.weights()[name][torch.from_numpy(known)] = vectors.to(tables.device)
+        assign(tables.weights()[name], getattr(previous, name)[rows[known]], known)
 
 
 def with_absent_words(trained: Trained, start: KeyedVectors) -> Trained:

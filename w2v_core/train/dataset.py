@@ -16,16 +16,16 @@ from w2v_core.errors import UserError
 from w2v_core.records.batch import Records, no_records
 from w2v_core.records.corpus import Corpus, PreparedCorpus
 from w2v_core.records.defaults import fit_defaults
-from w2v_core.records.source import RecordSource
 from w2v_core.records.stored import StoredRecords
 from w2v_core.store.files import Store
 from w2v_core.store.run_folder import require_settings, settings_for
-from w2v_core.train.order import OPEN_SHARDS, Cursor, EpochOrder, Schedule
+from w2v_core.train.epochs import EpochSource
+from w2v_core.train.order import OPEN_SHARDS, Cursor, Schedule
 
 Batch = dict[str, torch.Tensor]  # the fields of `Records`
 
 
-class RecordDataset(RecordSource, IterableDataset[Batch]):
+class RecordDataset(EpochSource, IterableDataset[Batch]):
     """Batches of training records, for a `DataLoader` with `batch_size=None`.
 
     Each record comes once an epoch, on one of the ranks of torch's default process group. Every
@@ -46,8 +46,7 @@ class RecordDataset(RecordSource, IterableDataset[Batch]):
         stored: StoredRecords | None = None,
         coverage: np.ndarray | None = None,
     ) -> None:
-        super().__init__(corpus, settings, stored)
-        self._coverage = coverage
+        super().__init__(corpus, settings, stored, coverage)
         self._epoch = _shared(torch.zeros((), dtype=torch.int64, device="cpu"))
         self._parents_place = (0, 1)  # a spawned loader worker is in no process group
         self._resumed: tuple[Cursor, int] | None = None
@@ -114,39 +113,6 @@ class RecordDataset(RecordSource, IterableDataset[Batch]):
     def __iter__(self) -> Iterator[Batch]:
         start, steps = self._start()
         return self._batches(start.copy(), steps)
-
-    def order(self, epoch: int) -> EpochOrder:
-        """The batches of all ranks.
-
-        Args:
-            epoch: From 0.
-        """
-        return EpochOrder(self.settings.seed, epoch, self._batches_taken(epoch))
-
-    @cached_property
-    def epoch_batches(self) -> list[int]:
-        """How many batches each epoch has, on all ranks together."""
-        return [int(self._batches_taken(epoch).sum()) for epoch in range(self.settings.epochs)]
-
-    @cached_property
-    def batch_tokens(self) -> float:
-        """Corpus tokens in a batch, on average, before subsampling."""
-        return int(np.sum(self.corpus.shard_tokens)) / max(int(self.batch_counts.sum()), 1)
-
-    @property
-    def total_tokens(self) -> float:
-        """Corpus tokens in all epochs."""
-        return sum(self.epoch_batches) * self.batch_tokens
-
-    @property
-    def epoch_tokens(self) -> float:
-        """Corpus tokens in an epoch, on average."""
-        return self.total_tokens / self.settings.epochs
-
-    def _batches_taken(self, epoch: int) -> np.ndarray:
-        if self._coverage is None:
-            return self.batch_counts
-        return np.asarray(np.ceil(self.batch_counts * self._coverage[epoch]), int)
 
     def _start(self) -> tuple[Cursor, int]:
         """Where this rank's pass starts, and how many batches it has."""

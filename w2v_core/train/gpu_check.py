@@ -19,9 +19,10 @@ import torch
 from w2v_core.config import Settings
 from w2v_core.records.corpus import Corpus
 from w2v_core.text.shards import Sentences
-from w2v_core.train.dataset import RecordDataset
+from w2v_core.train.arrays import CPU, assign
 from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.base import Engine
+from w2v_core.train.epochs import EpochSource
 from w2v_core.train.tables import Tables
 
 TOPICS, TOPIC_WORDS, SENTENCES, LENGTH = 4, 8, 16, 8  # enough records to start four programs
@@ -29,7 +30,7 @@ ALPHA = 2e-5  # steps this small add up to the same in any order
 TOLERANCE = 0.03
 TIMEOUT = 600  # seconds; all ranks of a machine compile at once
 
-MakeEngine = Callable[[Tables, RecordDataset, int], Engine]
+MakeEngine = Callable[[Tables, EpochSource, int], Engine]
 
 
 class Problem(NamedTuple):
@@ -43,8 +44,8 @@ class Problem(NamedTuple):
     hs: bool
 
     @classmethod
-    def of(cls, settings: Settings, gpu: torch.device) -> Self:
-        return cls(str(gpu), *(getattr(settings, name) for name in cls._fields[1:]))
+    def of(cls, settings: Settings, gpu: str) -> Self:
+        return cls(gpu, *(getattr(settings, name) for name in cls._fields[1:]))
 
 
 _passed: set[Problem] = set()
@@ -75,15 +76,15 @@ def trial_failure(problem: Problem) -> str:
 def disagreement(problem: Problem, make_on_gpu: MakeEngine = make_engine) -> str:
     """What the GPU gets wrong, if anything."""
     dataset = _planted(problem)
-    found = _outcome(dataset, torch.device(problem.device), make_on_gpu)
-    for name, expected in _outcome(dataset, torch.device("cpu"), make_engine).items():
-        error = float((found[name] - expected).norm() / expected.norm())
+    found = _outcome(dataset, problem.device, make_on_gpu)
+    for name, expected in _outcome(dataset, CPU, make_engine).items():
+        error = float(np.linalg.norm(found[name] - expected) / np.linalg.norm(expected))
         if not error <= TOLERANCE:  # or is NaN
             return f"its {name} differ from the CPU's by {error:.0%}"
     return ""
 
 
-def _planted(problem: Problem) -> RecordDataset:
+def _planted(problem: Problem) -> EpochSource:
     """Each sentence takes its words from one topic."""
     rng = np.random.default_rng(0)
     topics = np.arange(SENTENCES)[:, None] % TOPICS
@@ -92,24 +93,22 @@ def _planted(problem: Problem) -> RecordDataset:
     counts = np.bincount(ids, minlength=TOPICS * TOPIC_WORDS).clip(min=1)
     chosen: dict[str, Any] = problem._asdict() | {"device": "auto"}
     settings = Settings.of(chosen | {"window": 2, "sample": 0, "alpha": ALPHA})
-    return RecordDataset(Corpus(counts, [len(ids)], lambda _: shard), settings)
+    return EpochSource(Corpus(counts, [len(ids)], lambda _: shard), settings)
 
 
-def _outcome(
-    dataset: RecordDataset, device: torch.device, make: MakeEngine
-) -> dict[str, torch.Tensor]:
+def _outcome(dataset: EpochSource, device: str, make: MakeEngine) -> dict[str, np.ndarray]:
     """The loss of one pass, and how it moves each table."""
     tables = Tables.blank(dataset.corpus.counts, dataset.settings, device)
-    generator, starts = torch.Generator().manual_seed(0), {}
+    generator, starts = np.random.default_rng(0), {}
     for name, table in tables.weights().items():  # scores of about ±1, so that no term vanishes
-        starts[name] = torch.randn(table.shape, generator=generator) * tables.size**-0.25
-        table.copy_(starts[name])
+        starts[name] = generator.standard_normal(table.shape, np.float32) * tables.size**-0.25
+        assign(table, starts[name])
     engine = make(tables, dataset, 1)
     loss = engine.learn(engine.open(0, 0), range(dataset.batch_counts[0]), ALPHA)
     return {
-        "losses": torch.tensor(float(loss.total)),
-        "predictions": torch.tensor(float(loss.predictions)),
-        **{f"steps on {name}": t.cpu() - starts[name] for name, t in tables.weights().items()},
+        "losses": np.array([float(loss.total)]),
+        "predictions": np.array([float(loss.predictions)]),
+        **{f"steps on {name}": t - starts[name] for name, t in tables.to_numpy().items()},
     }
 
 

@@ -1,6 +1,6 @@
 """Trains NumPy tables on a corpus in memory, for the Python interface.
 
-Torch runs on a thread of its own, since it keeps most of its state for each thread. The caller's
+Training has a thread of its own, since torch keeps most of its state for each thread. The caller's
 modes, such as `no_grad`, then do not affect training, and training does not change them. OpenMP's
 pool belongs to a thread too. In a forked child the caller's pool is dead, and using it would hang,
 while ours is made for the training and ends with it.
@@ -15,12 +15,13 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import torch
+from threadpoolctl import ThreadpoolController
 
 from w2v_core.config import Settings
 from w2v_core.records.corpus import Corpus
-from w2v_core.train.dataset import RecordDataset
-from w2v_core.train.devices import chosen_device
+from w2v_core.train.arrays import assign, beside
+from w2v_core.train.devices import chosen_device, may_use_torch
+from w2v_core.train.epochs import EpochSource
 from w2v_core.train.loop import Observer, epochs
 from w2v_core.train.state import State
 from w2v_core.train.tables import Tables
@@ -28,7 +29,7 @@ from w2v_core.train.threads import thread_count
 
 Weights = Mapping[str, np.ndarray]
 
-_thread_counts: list[int] = []  # torch's, as each training that is under way found it
+_restorers: list[Callable[[], None]] = []  # one for each training that is under way
 
 
 def train_arrays(
@@ -43,18 +44,20 @@ def train_arrays(
 
     `after_epoch` gets a function that fetches the tables, since on a GPU that is a copy.
     """
-    interrupter = _Interrupter()
+    interrupter, has_torch = _Interrupter(), may_use_torch(settings)
 
     def steps() -> Generator[tuple[State, Tables], None, None]:
-        torch.set_flush_denormal(False)  # the one mode that a new thread inherits
-        torch.set_num_threads(1)  # filling the tables is not worth starting a pool
+        if has_torch:
+            import torch
+
+            torch.set_flush_denormal(False)  # the one mode that a new thread inherits
         with chosen_device(settings, len(corpus.counts)) as device:
             tables = _filled(Tables.blank(corpus.counts, settings, device), weights, trainable)
-            dataset = RecordDataset(corpus, settings)
+            dataset = EpochSource(corpus, settings)
             for state in epochs(tables, dataset, thread_count(dataset), interrupter):
                 yield state, tables
 
-    with _thread_count_kept(), _environment_kept(), ThreadPoolExecutor(1) as thread:
+    with _thread_counts_kept(has_torch), _environment_kept(), ThreadPoolExecutor(1) as thread:
         training = steps()
 
         def fetch(tables: Tables) -> Weights:
@@ -85,26 +88,41 @@ class _Interrupter(Observer):
 
 def _filled(tables: Tables, weights: Weights, trainable: np.ndarray) -> Tables:
     for name, table in tables.weights().items():
-        table.copy_(torch.from_numpy(np.require(weights[name], np.float32, ["C", "W"])))
+        assign(table, np.ascontiguousarray(weights[name], np.float32))
     if (trainable == 1).all():
         return tables
-    return replace(tables, trainable=tables.inputs.new_tensor(trainable))
+    return replace(tables, trainable=beside(tables.inputs, trainable.astype(np.float32)))
 
 
 @contextmanager
-def _thread_count_kept() -> Iterator[None]:
-    """Restores torch's thread count, which training also changes for threads that start later.
+def _thread_counts_kept(has_torch: bool) -> Iterator[None]:
+    """Restores the thread counts of BLAS and torch, which training changes for other threads too.
 
-    A training that starts during another would find that one's count, and not the program's, so it
+    A training that starts during another would find that one's counts, and not the program's, so it
     restores what the first one found.
     """
-    found = [*_thread_counts, torch.get_num_threads()][0]
-    _thread_counts.append(found)
+    restore = _restorers[0] if _restorers else _restorer(has_torch)
+    _restorers.append(restore)
     try:
         yield
     finally:
-        torch.set_num_threads(found)
-        _thread_counts.remove(found)
+        restore()
+        _restorers.remove(restore)
+
+
+def _restorer(has_torch: bool) -> Callable[[], None]:
+    blas = ThreadpoolController().select(user_api="blas").lib_controllers
+    counts = [(library.set_num_threads, library.num_threads) for library in blas]
+    if has_torch:
+        import torch
+
+        counts.append((torch.set_num_threads, torch.get_num_threads()))
+
+    def restore() -> None:
+        for set_count, count in counts:
+            set_count(count)
+
+    return restore
 
 
 @contextmanager

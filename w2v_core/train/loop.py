@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 
-import torch
+import numpy as np
 
 from w2v_core.errors import DivergedError, StoppedError, UserError
-from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines import make_engine
 from w2v_core.train.engines.base import Engine, Loss
+from w2v_core.train.epochs import EpochSource
 from w2v_core.train.order import Schedule
 from w2v_core.train.replicas.groups import all_reduce_min, all_reduce_sum, process_rank
 from w2v_core.train.replicas.merging import Merger, Replicas
@@ -39,7 +39,7 @@ class Observer:
     stop_signal = 0  # set it to stop after a checkpoint
 
     def restore(self, engine: Engine) -> State:
-        """Where to start. May load tensors into `engine.state()`."""
+        """Where to start. May load arrays into `engine.state()`."""
         return State()
 
     def progressed(self, state: State) -> None: ...
@@ -52,20 +52,19 @@ class Observer:
     def epoch_ended(self, state: State, engine: Engine) -> None: ...
 
 
-def train(tables: Tables, dataset: RecordDataset, threads: int, observer: Observer) -> State:
+def train(tables: Tables, dataset: EpochSource, threads: int, observer: Observer) -> State:
     """Trains `tables` in place."""
     *_, state = epochs(tables, dataset, threads, observer)
     return state
 
 
 def epochs(
-    tables: Tables, dataset: RecordDataset, threads: int, observer: Observer
+    tables: Tables, dataset: EpochSource, threads: int, observer: Observer
 ) -> Iterator[State]:
     """As `train`, but pauses before the first epoch and after each."""
     settings = dataset.settings
     if not dataset.epoch_batches[0]:
         raise UserError("There is nothing to train on: the text has no word of the vocabulary.")
-    torch.set_num_threads(1)  # its idle threads would spin on the cores that ours need
     threads = all_reduce_min(threads)  # rounds depend on it, and all ranks must agree
     engine = make_engine(tables, dataset, threads)
     state = observer.restore(engine)
@@ -170,7 +169,7 @@ class _Loop:
         mine = [float(sum(loss[field] for loss in self._losses)) for field in (0, 1)]
         mine += [signal, bool(signal), observer.wants_checkpoint()]
         # On the CPU, where an all-reduce returns only once every rank has joined it.
-        shared = torch.tensor(mine, dtype=torch.float64)
+        shared = np.array(mine, np.float64)
         total, predictions, signals, stopping, wanted = all_reduce_sum(shared).tolist()
         self._losses.clear()
         self._require_sane(total, predictions)

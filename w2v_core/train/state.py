@@ -1,4 +1,4 @@
-"""Where training stands. With the engine's tensors, this is all that a checkpoint holds."""
+"""Where training stands. With the engine's arrays, this is all that a checkpoint holds."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self

@@ -2,42 +2,42 @@
 
 import mmap
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.jit.simd import CACHE_LINE
 from w2v_core.system.machine import available_memory
+from w2v_core.train.arrays import CPU, Array, assign, library_of, to_numpy
 from w2v_core.train.huffman import NO_PATHS, Paths, huffman_paths
 from w2v_core.train.initial import initial_vectors
 
-Rows = dict[str, torch.Tensor]  # the first rows of each of `Tables.blocks`, or a copy of them
+Rows = dict[str, Array]  # the first rows of each of `Tables.blocks`, or a copy of them
 
 
 @dataclass(frozen=True)
 class Tables:
     """Rows are padded with zeros to whole cache lines. The zeros get no gradient, so stay zero."""
 
-    inputs: torch.Tensor  # a row a word
-    outputs: torch.Tensor  # a row a word for negative sampling, then a row a node of `paths`
+    inputs: Array  # a row a word
+    outputs: Array  # a row a word for negative sampling, then a row a node of `paths`
     size: int
     paths: Paths
-    trainable: torch.Tensor | None = None  # a factor on each input row's steps; 0 freezes the row
+    trainable: Array | None = None  # a factor on each input row's steps; 0 freezes the row
 
     @classmethod
-    def initial(cls, counts: np.ndarray, settings: Settings, device: torch.device) -> "Tables":
+    def initial(cls, counts: np.ndarray, settings: Settings, device: str) -> "Tables":
         tables = cls.blank(counts, settings, device)
         inputs, done = tables.weights()["inputs"], 0
         for rows in initial_vectors(len(counts), settings.vector_size, settings.seed):
-            inputs[done : done + len(rows)] = torch.from_numpy(rows)
+            assign(inputs[done : done + len(rows)], rows)
             done += len(rows)
         return tables
 
     @classmethod
-    def blank(cls, counts: np.ndarray, settings: Settings, device: torch.device) -> "Tables":
+    def blank(cls, counts: np.ndarray, settings: Settings, device: str) -> "Tables":
         words = len(counts)
         rows, width = table_shape(words, settings)
         require_memory(rows, width, device)
@@ -46,13 +46,14 @@ class Tables:
         paths = huffman_paths(counts, first_node) if settings.hs else NO_PATHS
         return cls(inputs, outputs, settings.vector_size, paths)
 
-    def step_scales(self) -> torch.Tensor:
+    def step_scales(self) -> Array:
         """`trainable`, with ones where it is not set."""
-        return self.inputs.new_ones(len(self.inputs)) if self.trainable is None else self.trainable
+        ones = library_of(self.inputs).ones_like(self.inputs[:, 0])
+        return ones if self.trainable is None else self.trainable
 
     @property
-    def device(self) -> torch.device:
-        return self.inputs.device
+    def device(self) -> str:
+        return str(self.inputs.device)
 
     def blocks(self) -> Rows:
         """Views of the input, output and Huffman rows. Each starts with its most visited row."""
@@ -60,13 +61,21 @@ class Tables:
         outputs, nodes = self.outputs[:first_node], self.outputs[first_node:]
         return {"inputs": self.inputs, "outputs": outputs, "nodes": nodes}
 
-    def weights(self) -> dict[str, torch.Tensor]:
+    def weights(self) -> dict[str, Array]:
         """Views of the tables without their padding."""
         return {"inputs": self.inputs[:, : self.size], "outputs": self.outputs[:, : self.size]}
 
     def to_numpy(self) -> dict[str, np.ndarray]:
         """The weights. From a GPU they are a copy."""
-        return {name: table.numpy(force=True) for name, table in self.weights().items()}
+        return {name: to_numpy(table) for name, table in self.weights().items()}
+
+    def as_tensors(self) -> "Tables":
+        """The same memory, for the engines that are written in torch."""
+        import torch
+
+        inputs, outputs = map(torch.asarray, (self.inputs, self.outputs))
+        trainable = None if self.trainable is None else torch.asarray(self.trainable)
+        return replace(self, inputs=inputs, outputs=outputs, trainable=trainable)
 
 
 def table_shape(words: int, settings: Settings) -> tuple[int, int]:
@@ -75,24 +84,30 @@ def table_shape(words: int, settings: Settings) -> tuple[int, int]:
     return words + outputs, -(-settings.vector_size // CACHE_LINE) * CACHE_LINE
 
 
-def zeros(rows: int, width: int, device: torch.device) -> torch.Tensor:
-    if device.type != "cpu" or not rows:
+def zeros(rows: int, width: int, device: str) -> Array:
+    if device != CPU:
+        import torch
+
         return torch.zeros(rows, width, dtype=torch.float32, device=device)
+    if not rows:
+        return np.zeros((0, width), np.float32)
     # Rows are visited at random, so on 4 KB pages most visits would miss the TLB.
     memory = mmap.mmap(-1, rows * width * 4, flags=mmap.MAP_PRIVATE)
     with suppress(AttributeError, OSError):  # not Linux, or a kernel without huge pages
         memory.madvise(mmap.MADV_HUGEPAGE)
-    return torch.frombuffer(memory, dtype=torch.float32).view(rows, width)
+    return np.frombuffer(memory, np.float32).reshape(rows, width)
 
 
-def copied(rows: torch.Tensor) -> torch.Tensor:
-    count, width = rows.shape
-    require_memory(count, width, rows.device)
-    return zeros(count, width, rows.device).copy_(rows)
+def copied(rows: Array) -> Array:
+    (count, width), device = rows.shape, str(rows.device)
+    require_memory(count, width, device)
+    copy = library_of(rows).asarray(zeros(count, width, device))
+    copy[:] = rows
+    return copy
 
 
-def require_memory(rows: int, width: int, device: torch.device) -> None:
-    free = _free_on_gpu(device) if device.type == "cuda" else available_memory()
+def require_memory(rows: int, width: int, device: str) -> None:
+    free = available_memory() if device == CPU else _free_on_gpu(device)
     if (needed := rows * width * 4) > free:
         raise UserError(
             f"The tables need {needed / 2**30:,.1f} GiB ({rows:,} rows of {width:,} floats), and "
@@ -100,7 +115,9 @@ def require_memory(rows: int, width: int, device: torch.device) -> None:
         )
 
 
-def _free_on_gpu(gpu: torch.device) -> int:
+def _free_on_gpu(gpu: str) -> int:
     """Includes torch's cache of freed blocks, which the driver counts as in use."""
+    import torch
+
     kept = torch.cuda.memory_reserved(gpu) - torch.cuda.memory_allocated(gpu)
     return torch.cuda.mem_get_info(gpu)[0] + kept

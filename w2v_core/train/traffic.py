@@ -12,7 +12,7 @@ from w2v_core.records.batch import Records
 from w2v_core.records.defaults import LONGEST_CHUNK
 from w2v_core.records.sampler import Draw
 from w2v_core.records.sampling import keep_probabilities, mean_context, noise_probabilities
-from w2v_core.train.dataset import RecordDataset
+from w2v_core.train.epochs import EpochSource
 from w2v_core.train.huffman import Paths
 
 # A word that occurs several times in one context takes the sum of their steps, and may overshoot.
@@ -49,7 +49,7 @@ class Traffic(NamedTuple):
     repeats: Repeats
 
     @classmethod
-    def of(cls, dataset: RecordDataset, paths: Paths) -> Self:
+    def of(cls, dataset: EpochSource, paths: Paths) -> Self:
         corpus, settings = dataset.corpus, dataset.settings
         present = corpus.counts if corpus.present is None else corpus.present
         centres = present * keep_probabilities(corpus.counts, settings.sample) / present.sum()
@@ -81,7 +81,7 @@ class Traffic(NamedTuple):
         return min(max(CBOW_BUDGET / alpha, 1.5) / self.repeats.copies, 1)
 
 
-def _worst_repeats(dataset: RecordDataset) -> Repeats:
+def _worst_repeats(dataset: EpochSource) -> Repeats:
     filled = np.flatnonzero(dataset.batch_counts)
     draws = (
         Draw(dataset.sampler, dataset.corpus.load_shard(shard), 0, shard)

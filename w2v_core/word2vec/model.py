@@ -369,7 +369,7 @@ class Word2Vec:
     ) -> tuple[int, int]:
         with collector_paused():
             from w2v_core.records.sampler import start_numba
-            from w2v_core.train.in_memory import train_arrays  # torch takes a second to load
+            from w2v_core.train.in_memory import train_arrays  # loads Numba
 
             start_numba()
         rows = len(self.wv) if self.negative else 0, len(self.wv) - 1 if self.hs else 0

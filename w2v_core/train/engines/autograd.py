@@ -14,8 +14,10 @@ from torch.utils.data import DataLoader
 from w2v_core.config import Settings
 from w2v_core.records.sampler import Draw
 from w2v_core.records.stored import StoredDraw
+from w2v_core.train.arrays import CPU
 from w2v_core.train.dataset import Batch, RecordDataset, as_tensors
 from w2v_core.train.engines.base import Engine, Loss, learning_rates
+from w2v_core.train.epochs import EpochSource
 from w2v_core.train.order import Schedule, Span
 from w2v_core.train.replicas.groups import group_for, process_rank
 from w2v_core.train.tables import Tables, require_memory
@@ -66,23 +68,25 @@ class Word2VecModule(nn.Module):
         return torch.cat(rows, dim=1), torch.cat(signs, dim=1)
 
 
-def extra_copies(settings: Settings, device: torch.device) -> int:
+def extra_copies(settings: Settings, device: str) -> int:
     """More copies of the tables: Adam's two moments, a dense gradient and DDP's bucket."""
     return 2 * (settings.optimizer == "adam") + 2 * (not _is_sparse(device))
 
 
-def _is_sparse(device: torch.device) -> bool:
+def _is_sparse(device: str) -> bool:
     """Gloo all-reduces sparse gradients. NCCL, in torch's released builds, refuses them."""
-    return process_rank()[1] == 1 or device.type == "cpu"
+    return process_rank()[1] == 1 or device == CPU
 
 
 class AutogradEngine(Engine):
     """An ordinary PyTorch loop: a `DataLoader`, an optimiser and, on several ranks, DDP."""
 
     synchronous = True
+    dataset: RecordDataset
 
-    def __init__(self, tables: Tables, dataset: RecordDataset, threads: int) -> None:
-        super().__init__(tables, dataset)
+    def __init__(self, tables: Tables, source: EpochSource, threads: int) -> None:
+        dataset = RecordDataset(source.corpus, source.settings, source.stored, source.coverage)
+        super().__init__(tables.as_tensors(), dataset)
         torch.set_num_threads(threads)
         _, self._ranks = process_rank()
         sparse, copies = _is_sparse(tables.device), extra_copies(self.settings, tables.device)

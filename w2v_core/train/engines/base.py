@@ -8,9 +8,8 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-import torch
-
-from w2v_core.train.dataset import RecordDataset
+from w2v_core.train.arrays import Array
+from w2v_core.train.epochs import EpochSource
 from w2v_core.train.order import Schedule, Span
 from w2v_core.train.replicas.merging import Replicas
 from w2v_core.train.tables import Tables
@@ -24,8 +23,8 @@ class Loss(NamedTuple):
     return tensors, which the loop reads only when it next reports.
     """
 
-    total: float | torch.Tensor
-    predictions: int | torch.Tensor
+    total: float | Array
+    predictions: int | Array
 
 
 class Engine(ABC):
@@ -34,7 +33,7 @@ class Engine(ABC):
     stride = 1  # the most batches of a shard in one turn
     synchronous = False  # whether it keeps ranks equal itself; if not, their tables are merged
 
-    def __init__(self, tables: Tables, dataset: RecordDataset) -> None:
+    def __init__(self, tables: Tables, dataset: EpochSource) -> None:
         self.tables, self.dataset, self.settings = tables, dataset, dataset.settings
         self.traffic = Traffic.of(dataset, tables.paths)
         scale = self.traffic.cbow_scale(self.settings.alpha) if self.settings.model == "cbow" else 1
@@ -62,7 +61,7 @@ class Engine(ABC):
     def train_round(self, spans: Sequence[Span], alphas: tuple[float, float]) -> list[Loss]:
         """Trains on this rank's next batches, with the learning rate falling between `alphas`."""
 
-    def state(self) -> dict[str, torch.Tensor]:
+    def state(self) -> dict[str, Array]:
         """Views of all that a checkpoint must hold. Resuming copies into them."""
         return self.tables.weights()
 

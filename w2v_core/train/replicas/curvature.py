@@ -10,8 +10,8 @@ measuring and using it linear in the vector size.
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 
+from w2v_core.train.arrays import Array, beside, library_of
 from w2v_core.train.replicas.groups import all_reduce_sum, process_rank
 from w2v_core.train.tables import Rows, Tables
 
@@ -20,22 +20,24 @@ AXES = 32  # directions kept; with 16, eight CBOW replicas lose a point of analo
 
 
 class Curvature(NamedTuple):
-    values: torch.Tensor  # along each axis, and last along any other direction
-    axes: torch.Tensor  # in columns
+    values: Array  # along each axis, and last along any other direction
+    axes: Array  # in columns
 
     @classmethod
-    def of(cls, sample: torch.Tensor) -> Self:
+    def of(cls, sample: Array) -> Self:
         """By subspace iteration, over the samples of all processes."""
-        size, pooled = sample.shape[1], len(sample) * process_rank()[1]
-        rows = sample.nan_to_num(0, 0, 0).double() / pooled**0.5  # the loss reports divergence
-        start = np.random.default_rng(0).standard_normal((size, min(size, AXES)))
-        axes = rows.new_tensor(start)
+        xp, size, pooled = library_of(sample), sample.shape[1], len(sample) * process_rank()[1]
+        finite = xp.where(xp.isfinite(sample), sample, 0)  # the loss reports divergence
+        rows = xp.asarray(finite, dtype=xp.float64) / pooled**0.5
+        axes = beside(rows, np.random.default_rng(0).standard_normal((size, min(size, AXES))))
         for _ in range(ITERATIONS):
-            axes = torch.linalg.qr(all_reduce_sum(rows.T @ (rows @ axes))).Q
+            axes = xp.linalg.qr(all_reduce_sum(rows.T @ (rows @ axes))).Q
         along = rows @ axes
-        values, turn = torch.linalg.eigh(all_reduce_sum(along.T @ along))
-        elsewhere = (all_reduce_sum(rows.square().sum()) - values.sum()) / max(size - AXES, 1)
-        return cls(torch.cat([values, elsewhere[None]]).float(), (axes @ turn).float())
+        values, turn = xp.linalg.eigh(all_reduce_sum(along.T @ along))
+        total = all_reduce_sum((rows * rows).sum()[None])
+        elsewhere = (total - values.sum()) / max(size - AXES, 1)
+        exact = xp.concatenate([values, elsewhere]), axes @ turn
+        return cls(*(xp.asarray(part, dtype=xp.float32) for part in exact))
 
 
 class Sample:
@@ -52,11 +54,12 @@ class Sample:
         self._size, self._sources, first = tables.size, [], 0
         for name in ("inputs",) if table == "inputs" else ("outputs", "nodes"):
             shared, owned = tables.blocks()[name], len(replicas[0][name])
-            rows = torch.tensor(picked[(picked >= first) & (picked < first + len(shared))] - first)
+            rows = picked[(picked >= first) & (picked < first + len(shared))] - first
             self._sources.append((shared, rows[rows >= owned]))
             for turn, replica in enumerate(replicas):
                 self._sources.append((replica[name], rows[rows < owned][turn :: len(replicas)]))
             first += len(shared)
 
-    def rows(self) -> torch.Tensor:
-        return torch.cat([source[rows, : self._size] for source, rows in self._sources])
+    def rows(self) -> Array:
+        parts = [source[rows, : self._size] for source, rows in self._sources]
+        return library_of(parts[0]).concatenate(parts)

@@ -1,4 +1,4 @@
-"""The processes that train together, through torch.distributed."""
+"""The processes that train together, through torch.distributed. One alone does not load it."""
 
 import logging
 import os
@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
-import torch
-import torch.distributed as dist
+import numpy as np
+
+from w2v_core.train.arrays import CPU, Array
 
 log = logging.getLogger(__name__)
 
@@ -18,48 +19,49 @@ SILENCE_LIMIT = timedelta(seconds=40)
 LONGEST_MESSAGE = 1024  # bytes
 
 # A program that calls `Word2Vec` may have a group of its own, which is not ours to use.
-_groups: dict[str, Any] = {}  # by the type of device; None is the default one
+_groups: dict[str, Any] = {}  # by the type of device
 
 
 def process_rank() -> tuple[int, int]:
     """This process's rank, and the number of processes that train with it."""
-    return (dist.get_rank(), dist.get_world_size()) if _groups else (0, 1)
+    return (_groups[CPU].rank(), _groups[CPU].size()) if _groups else (0, 1)
 
 
-def group_for(device: torch.device) -> Any:
-    return _groups[device.type]
+def group_for(device: str) -> Any:
+    return _groups[device.partition(":")[0]]
 
 
-def all_reduce_sum(tensor: torch.Tensor) -> torch.Tensor:
-    """Adds up `tensor` over all processes, in place."""
+def all_reduce_sum(array: Array) -> Array:
+    """Adds up `array` over all processes, in place."""
     if _groups:
-        dist.all_reduce(tensor, group=group_for(tensor.device))
-    return tensor
+        import torch
+
+        torch.distributed.all_reduce(torch.asarray(array), group=group_for(str(array.device)))
+    return array
 
 
 def all_reduce_min(count: int) -> int:
     """The lowest of all processes' counts."""
-    counts = torch.tensor(count)
-    if _groups:
-        dist.all_reduce(counts, dist.ReduceOp.MIN)
-    return int(counts)
+    return min(map(int, all_gather_text(str(count))))
 
 
 def all_gather_text(message: str) -> list[str]:
     """Every process's message, by rank. `all_gather_object` would unpickle what peers send."""
     rank, ranks = process_rank()
-    table = torch.zeros(ranks, LONGEST_MESSAGE, dtype=torch.uint8)
+    table = np.zeros((ranks, LONGEST_MESSAGE), np.uint8)
     mine = list(message.encode(errors="replace")[:LONGEST_MESSAGE])
-    table[rank, : len(mine)] = table.new_tensor(mine)
+    table[rank, : len(mine)] = mine
     all_reduce_sum(table)
     return [bytes(row).rstrip(b"\0").decode(errors="ignore") for row in table.tolist()]
 
 
-def use_gpus(gpu: torch.device) -> None:
+def use_gpus(gpu: str) -> None:
     """Call it on every rank, each with its own GPU, or on none."""
+    import torch
+
     torch.cuda.set_device(gpu)
     if _groups:
-        _groups["cuda"] = dist.new_group(backend="nccl")
+        _groups["cuda"] = torch.distributed.new_group(backend="nccl")
 
 
 @contextmanager
@@ -72,12 +74,14 @@ def process_group(rendezvous: str = "env://") -> Iterator[None]:
     if ranks == 1:
         yield
         return
+    import torch.distributed as dist
+
     dist.init_process_group("gloo", rendezvous, world_size=ranks, rank=int(os.environ["RANK"]))
     finished = threading.Event()
     heartbeat_group = dist.new_group(backend="gloo", timeout=SILENCE_LIMIT)
     heartbeat = threading.Thread(target=_heartbeat, args=(heartbeat_group, finished), daemon=True)
     heartbeat.start()
-    _groups["cpu"] = None
+    _groups[CPU] = dist.group.WORLD
     yield  # on an error the process exits, which its peers see at once
     _groups.clear()
     finished.set()
@@ -85,16 +89,18 @@ def process_group(rendezvous: str = "env://") -> Iterator[None]:
     dist.destroy_process_group()
 
 
-def _heartbeat(group: dist.ProcessGroup, finished: threading.Event) -> None:
+def _heartbeat(group: Any, finished: threading.Event) -> None:
     """Ends this process if a peer falls silent.
 
     A short timeout on training's own collectives would also strike while rank 0 is writing a
     large checkpoint. This thread answers whatever the rest of the process is doing.
     """
+    import torch
+
     while True:
         working = torch.tensor(int(not finished.wait(HEARTBEAT_SECONDS)))
         try:
-            dist.all_reduce(working, group=group)
+            torch.distributed.all_reduce(working, group=group)
         except RuntimeError as error:
             log.error("Lost another rank: %s. Run the same command to resume.", error)
             os._exit(1)

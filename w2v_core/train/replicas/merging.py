@@ -22,10 +22,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
+from threadpoolctl import ThreadpoolController
 
 from w2v_core.records.defaults import default_alpha
-from w2v_core.train.dataset import RecordDataset
+from w2v_core.train.arrays import Array, beside, library_of
+from w2v_core.train.epochs import EpochSource
 from w2v_core.train.replicas.curvature import Curvature, Sample
 from w2v_core.train.replicas.groups import all_reduce_sum, process_rank
 from w2v_core.train.tables import Rows, Tables, copied
@@ -39,6 +40,7 @@ BOOST_POWER = {"skipgram": 0.5, "cbow": 1.0}
 HEADROOM, HIGHEST_ALPHA = 1.42, 0.12
 REMEASURE = 1.1  # the curvature is measured again once training has gone this many times as far
 ROWS_AT_ONCE = 2048  # so that a merge's temporaries stay in cache
+FEWEST_SHARED_ROWS = 1024
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -55,19 +57,19 @@ class Replicas(NamedTuple):
 class _Block:
     """Rows of one table, from the busiest to the quietest."""
 
-    replicas: list[torch.Tensor]  # this process's
+    replicas: list[Array]  # this process's
     other_table: str  # the table that their curvature comes from
     visits: np.ndarray  # to each row of a replica, for each token that a thread reads
 
     def __post_init__(self) -> None:
         self.base = copied(self.replicas[0])  # as they were after their last merge
-        self.visit_rates = self.base.new_tensor(self.visits)
-        self.merged_at = torch.zeros_like(self.visit_rates)  # `alpha_tokens` at each last merge
+        self.visit_rates = beside(self.base, self.visits.astype(np.float32))
+        self.merged_at = 0 * self.visit_rates  # `alpha_tokens` at each last merge
 
 
 class Merger:
     def __init__(
-        self, tables: Tables, replicas: Replicas, dataset: RecordDataset, traffic: Traffic,
+        self, tables: Tables, replicas: Replicas, dataset: EpochSource, traffic: Traffic,
         round_tokens: float, parallel_map: Map,
     ) -> None:  # fmt: skip
         """`round_tokens` are this process's in a round. `parallel_map` runs on its threads."""
@@ -75,7 +77,7 @@ class Merger:
         self._ranks = process_rank()[1]
         # Where a few words fill most contexts, they predict little. Scores then stay near zero,
         # where the sigmoid is steepest, so the slope is raised towards its maximum.
-        self._slope = min(SLOPE[settings.model] + traffic.context_fractions.max() / 2, 0.25)
+        self._slope = min(SLOPE[settings.model] + float(traffic.context_fractions.max()) / 2, 0.25)
         self._map: Map = parallel_map if self._ranks == 1 else map  # ranks must reduce in one order
         visits = {"inputs": traffic.inputs * traffic.rows_scored, "outputs": traffic.outputs}
         if settings.model == "cbow":
@@ -90,6 +92,7 @@ class Merger:
         self._curvatures: dict[str, Curvature] = {}
         self._alpha_tokens = self._measured_at = 0.0
         self._is_deterministic = settings.deterministic
+        self._blas = ThreadpoolController().select(user_api="blas")
         self.bytes_reduced = 0
         highest = min(HEADROOM * default_alpha(settings, dataset.corpus.counts), HIGHEST_ALPHA)
         self.boost = max(min(copies ** BOOST_POWER[settings.model], highest / settings.alpha), 1)
@@ -105,16 +108,19 @@ class Merger:
         self._alpha_tokens += alpha_tokens
         # The largest power of two that divides the round's number: all periods up to it are due.
         due = self._cycle if everything else round_number & -round_number
-        if not self._curvatures or progress > REMEASURE * self._measured_at:
-            self._curvatures = {name: Curvature.of(s.rows()) for name, s in self._samples.items()}
-            self._measured_at = progress
         pieces = [
             (block, slice(start, min(start + ROWS_AT_ONCE, stop)))
             for block, periods in zip(self._blocks, self._periods, strict=True)
             for stop in [int(np.searchsorted(periods, due, "right"))]
             for start in range(0, stop, ROWS_AT_ONCE)
         ]
-        self.bytes_reduced += sum(self._map(self._merge_rows, pieces))
+        with self._blas.limit(limits=1):  # idle, its threads would spin on the cores that train
+            if not self._curvatures or progress > REMEASURE * self._measured_at:
+                self._curvatures = {n: Curvature.of(s.rows()) for n, s in self._samples.items()}
+                self._measured_at = progress
+            # On a few rows, threads would only pass the GIL back and forth.
+            is_much = sum(rows.stop - rows.start for _, rows in pieces) > FEWEST_SHARED_ROWS
+            self.bytes_reduced += sum((self._map if is_much else map)(self._merge_rows, pieces))
         if due < self._cycle:
             return False
         if self._is_deterministic:
@@ -122,31 +128,34 @@ class Merger:
             self._curvatures = {}
         self._alpha_tokens = 0.0
         for block in self._blocks:
-            block.merged_at.zero_()
+            block.merged_at[:] = 0
         return True
 
+    @np.errstate(all="ignore")  # the loss reports divergence
     def _merge_rows(self, piece: tuple[_Block, slice]) -> int:
         block, rows = piece
         values, axes = self._curvatures[block.other_table]
         base, *replicas = (table[rows, : len(axes)] for table in (block.base, *block.replicas))
         change = replicas[0] - base
         for replica in replicas[1:]:
-            change.add_(replica).sub_(base)
+            change += replica - base
         all_reduce_sum(change)
-        count = len(replicas) * self._ranks
+        xp, count = library_of(base), len(replicas) * self._ranks
         since_merged = self._alpha_tokens - block.merged_at[rows]
         exposure = block.visit_rates[rows] * since_merged * self._slope  # x, but for the curvature
         # The gains are the formula at the top of this file. It uses exp(-x) - 1 with x at least
         # 0.001, which is exact enough, because expm1 takes 16 times as long.
-        minus_x = torch.outer(-exposure, values).clamp_(-10, -1e-3)
-        in_turn = (minus_x * count).clamp_(min=-20).exp_().sub_(1)
-        gains = in_turn.div_(minus_x.mul_(self.boost).exp_().sub_(1)).div_(count)
+        minus_x = xp.outer(-exposure, values).clip(-10, -1e-3)
+        in_turn = xp.exp((minus_x * count).clip(min=-20)) - 1
+        gains = in_turn / (count * (xp.exp(minus_x * self.boost) - 1))
         along, elsewhere = gains[:, :-1], gains[:, -1:]
-        base.addcmul_(change, elsewhere).addmm_((change @ axes).mul_(along - elsewhere), axes.T)
+        base += (change @ axes * (along - elsewhere)) @ axes.T
+        change *= elsewhere
+        base += change
         for replica in replicas:
-            replica.copy_(base)
+            replica[:] = base
         block.merged_at[rows] = self._alpha_tokens
-        return change.nbytes
+        return int(change.nbytes)
 
 
 def _replicated_blocks(

@@ -1,4 +1,4 @@
-"""The fused engine on CPUs: threads that update the torch tables in place, without locks.
+"""The fused engine on CPUs: threads that update the tables in place, without locks.
 
 Threads that share tables pass the busiest rows from core to core. Where cores share no cache, that
 leaves two threads slower than one. So each thread has a copy of those rows, which `merging` keeps
@@ -10,11 +10,11 @@ import numpy as np
 from w2v_core.records.batch import Records
 from w2v_core.records.sampler import Draw, read_only
 from w2v_core.records.stored import StoredDraw
-from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Loss
 from w2v_core.train.engines.cpu.kernel import compile_kernel
 from w2v_core.train.engines.cpu.layout import Model, Shape, Table, Workspace
 from w2v_core.train.engines.fused import FusedEngine, Learner
+from w2v_core.train.epochs import EpochSource
 from w2v_core.train.replicas.merging import Replicas
 from w2v_core.train.tables import Rows, Tables, copied
 
@@ -26,7 +26,7 @@ MOST_REPLICAS = 8  # the merge is measured up to here; more threads than that sh
 
 
 class CpuEngine(FusedEngine):
-    def __init__(self, tables: Tables, dataset: RecordDataset, threads: int) -> None:
+    def __init__(self, tables: Tables, dataset: EpochSource, threads: int) -> None:
         super().__init__(tables, dataset)
         self._threads = threads
         self._shape = Shape(
@@ -75,14 +75,14 @@ class CpuEngine(FusedEngine):
 
         def table(name: str, first_row: int = 0) -> Table:
             skipped = first_row * self._shape.stride * blocks[name].itemsize
-            shared, private = (rows[name].data_ptr() - skipped for rows in (blocks, own))
+            shared, private = (rows[name].ctypes.data - skipped for rows in (blocks, own))
             return Table(shared, private, first_row + len(own[name]))
 
         return Model(
             table("inputs"),
             table("outputs"),
             table("nodes", first_row=len(blocks["outputs"])),
-            np.zeros(0, np.float32) if trainable is None else trainable.numpy(),
+            np.zeros(0, np.float32) if trainable is None else trainable,
             self.tables.paths,
             self._chunk,
         )

@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 
-from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.base import Loss
 from w2v_core.train.engines.fused import FusedEngine
 from w2v_core.train.engines.gpu.kernel import Model, Shape, learn_records
@@ -19,6 +18,7 @@ from w2v_core.train.engines.gpu.transfer import (
     upload,
     upload_stored,
 )
+from w2v_core.train.epochs import EpochSource
 from w2v_core.train.replicas.groups import process_rank
 from w2v_core.train.tables import Tables
 
@@ -35,9 +35,10 @@ Uploads = dict[range, Future[DeviceBatches]]  # by their batches
 
 
 class GpuEngine(FusedEngine):
-    def __init__(self, tables: Tables, dataset: RecordDataset, threads: int) -> None:
-        super().__init__(tables, dataset)
-        device = tables.device
+    def __init__(self, tables: Tables, dataset: EpochSource, threads: int) -> None:
+        super().__init__(tables := tables.as_tensors(), dataset)
+        torch.set_num_threads(1)  # its idle threads would spin on the cores that upload
+        self._device = device = torch.device(tables.device)
         limits = StalenessLimits.of(self.traffic, self.settings.alpha)
         arrays = (limits.input_budget, limits.output_budget, *tables.paths)
         trainable = self.tables.step_scales()
@@ -69,7 +70,7 @@ class GpuEngine(FusedEngine):
             return {batches: self._uploader.submit(self._sampler.draw, epoch, shard)}
         draw = self.dataset.open(epoch, shard)
         parts = (batches[at : at + BATCHES_PER_UPLOAD] for at in batches[::BATCHES_PER_UPLOAD])
-        return {p: self._uploader.submit(upload_stored, draw, p, self.tables.device) for p in parts}
+        return {p: self._uploader.submit(upload_stored, draw, p, self._device) for p in parts}
 
     def learn(self, draw: Uploads, batches: range, alpha: float) -> Loss:
         totals = self._no_loss()

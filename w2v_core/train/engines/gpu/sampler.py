@@ -7,8 +7,8 @@ import triton.language as tl
 
 from w2v_core.records import draws
 from w2v_core.records.sampler import permutation
-from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.gpu.transfer import DeviceBatches, DeviceRecords, launch, upload
+from w2v_core.train.epochs import EpochSource
 
 BLOCK, REDRAWS = tl.constexpr(draws.BLOCK), tl.constexpr(draws.REDRAWS)
 NOISE_PERIOD = tl.constexpr(draws.NOISE_PERIOD)
@@ -16,7 +16,7 @@ GAMMA, MIX_1, MIX_2 = map(tl.constexpr, (draws.GAMMA, draws.MIX_1, draws.MIX_2))
 
 
 class DeviceSampler:
-    def __init__(self, dataset: RecordDataset, device: torch.device) -> None:
+    def __init__(self, dataset: EpochSource, device: torch.device) -> None:
         self._dataset, self._sampler, self._device = dataset, dataset.sampler, device
         self._thresholds, self._noise = (
             upload(table.astype(np.int64), device)
