@@ -124,5 +124,6 @@ class Text:
             )
         if "\0" in block:
             block = NULS.sub(" ", block)
-        # Files joined end to end have byte order marks inside, and DOS ends a file with Ctrl-Z.
-        return block.replace("\ufeff", "").removesuffix("\x1a")
+        if "\ufeff" in block:  # files joined end to end have byte order marks inside
+            block = block.replace("\ufeff", "")
+        return block.removesuffix("\x1a")  # with which DOS ends a file

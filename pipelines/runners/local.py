@@ -5,8 +5,8 @@ worker dies. So Beam runs in memory, and hands each element to a pool of process
 """
 
 import shutil
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +16,7 @@ from typing import Any
 from tqdm import tqdm
 
 from pipelines.runners.pool import start_pool
-from pipelines.runners.steps import StepCall, call_with_spill
+from pipelines.runners.steps import StepCall, call_with_spill, keyed_tasks
 from pipelines.stages.stored.flow import Flow, Run
 from pipelines.stages.stored.job import ListTasks, Outcome
 from w2v_core.errors import UserError
@@ -34,14 +34,15 @@ class LocalRunner:
     def build(self, run: Run, flows: Sequence[Flow], tasks: ListTasks) -> Outcome:
         """Builds the first stage alone: a job costs nothing here, and each is committed at once."""
         pool = self._pool = self._pool or start_pool(self.slots)
-        from pipelines.runners.direct import run_direct  # Beam loads while the workers do
+        flow, listed, parts = flows[0], tasks(), list[Part]()
 
-        stage, parts = flows[0].name, list[Part]()
+        def submit(call: StepCall, elements: Iterable[Any]) -> list[Future[Any]]:
+            return [pool.submit(call_with_spill, call, scratch, each) for each in elements]
 
         def call_all(call: StepCall, elements: list[Any]) -> list[Any]:
-            futures = {pool.submit(call_with_spill, call, scratch, each) for each in elements}
+            futures = submit(call, elements) if call.follows_shuffle else first_step.result()
             messages = []
-            bar = tqdm(total=len(futures), desc=stage, unit="part", leave=False, disable=None)
+            bar = tqdm(total=len(futures), desc=flow.name, unit="part", leave=False, disable=None)
             with bar:
                 for future in as_completed(futures):
                     sent, built = future.result()  # stops at the first failure
@@ -50,12 +51,18 @@ class LocalRunner:
                     bar.update()
             return messages
 
-        with self._scratch_folder() as scratch:
+        with self._scratch_folder() as scratch, ThreadPoolExecutor(1) as thread:
+            # The first step's elements are known already, so the workers start on them while Beam
+            # loads and builds its graph. Submitting blocks until they are up, hence the thread.
+            first_call = StepCall(run, flow.steps[0], follows_shuffle=False)
+            first_step = thread.submit(submit, first_call, keyed_tasks(listed[0]))
+            from pipelines.runners.direct import run_direct
+
             try:
-                run_direct(run, flows[0], tasks(), call_all)
+                run_direct(run, flow, listed, call_all)
             except BrokenProcessPool:
                 raise UserError(
-                    f"A worker died in the {stage} stage, perhaps for lack of memory. "
+                    f"A worker died in the {flow.name} stage, perhaps for lack of memory. "
                     "Run the same command again to go on, with fewer --workers if it recurs."
                 ) from None
             return Outcome(parts, sum(file.stat().st_size for file in Path(scratch).iterdir()))

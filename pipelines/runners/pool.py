@@ -1,10 +1,15 @@
 """The worker processes of the local runner."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor
+
+import pyarrow as pa
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def start_pool(workers: int) -> ProcessPoolExecutor:
@@ -12,12 +17,22 @@ def start_pool(workers: int) -> ProcessPoolExecutor:
     # at that moment would stay locked in the worker for ever. So workers are forked from a
     # fork server: a fresh process with one thread, which imports the stages once for them all.
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pipelines.stages.stored.prepare", "numba"])
-    pool = ProcessPoolExecutor(workers, context, initializer=_follow_driver)
-    # The pool starts no process until it gets a task, and then blocks until the server is up. An
-    # empty task from another thread gets that done while the driver imports Beam.
-    threading.Thread(target=pool.submit, args=(int,), daemon=True).start()
-    return pool
+    context.set_forkserver_preload(["pipelines.runners.preload"])
+    return ProcessPoolExecutor(workers, context, initializer=_start_worker)
+
+
+def _start_worker() -> None:
+    _follow_driver()
+    _reuse_memory()
+
+
+def _reuse_memory() -> None:
+    """Each task makes and frees arrays of some megabytes. Handing those back to the system, only to
+    have it clear new pages for the next task, takes a tenth of the time."""
+    pa.set_memory_pool(pa.system_memory_pool())
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # glibc's
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 256 << 20)
 
 
 def _follow_driver() -> None:

@@ -11,7 +11,7 @@ from pipelines.readers import Note, Rows, Sequences, SetAside, Texts
 from pipelines.readers.pieces import HIDDEN, OWN_OUTPUT, Piece, file_of
 from w2v_core.config import Settings
 from w2v_core.store.losses import READ
-from w2v_core.text.clean import Cleaner
+from w2v_core.text.bulk_clean import BulkCleaner
 from w2v_core.text.shards import TokenShard
 
 # The kinds of shard, named by the suffix of their files.
@@ -24,7 +24,7 @@ class ShardBuilder:
     """Cleans the pieces that it is given, and gathers them until `take` is called."""
 
     def __init__(self, settings: Settings) -> None:
-        self._clean, self._pretokenized = Cleaner(settings), settings.pretokenized
+        self._clean, self._pretokenized = BulkCleaner(settings), settings.pretokenized
         self._paragraphs: list[pa.Table] = []
         self._sequences: list[pa.ListArray] = []
         self._rows: list[pa.Table] = []
@@ -90,17 +90,16 @@ class ShardBuilder:
             yield DROPPED, pa.Table.from_pylist(self._dropped)
 
     def _add_paragraphs(self, texts: Texts) -> None:
-        numbers, kept = [], []
-        for number, raw in zip(texts.numbers, texts.texts, strict=True):
-            if paragraph := raw and self._clean(raw):
-                numbers.append(number)
-                kept.append(paragraph)
-            elif raw.strip():
-                self._drop(SetAside(f"{texts.source} {number}", "emptied by cleaning", raw))
+        cleaned, numbers = self._clean.all(texts.texts), np.array(texts.numbers, np.int64)
+        is_kept = pc.binary_length(cleaned).to_numpy() > 0
+        for row in np.flatnonzero(~is_kept).tolist():
+            if (raw := texts.texts[row]).strip():
+                self._drop(SetAside(f"{texts.source} {numbers[row]}", "emptied by cleaning", raw))
+        kept = cleaned if is_kept.all() else cleaned.filter(is_kept)
         self._tally(texts.source, {READ: sum(map(len, texts.texts)), **self._clean.removed})
         self._clean.removed.clear()
         source = pa.DictionaryArray.from_arrays(np.zeros(len(kept), np.int32), [texts.source])
-        columns = [source, pa.array(numbers, pa.int64()), pa.array(kept, pa.string())]
+        columns = [source, pa.array(numbers[is_kept]), kept]
         self._add_clean(pa.table(columns, ["source", "number", "text"]))
 
     def _add_clean(self, paragraphs: pa.Table) -> None:

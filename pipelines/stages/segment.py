@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from w2v_core.config import Settings
 from w2v_core.text.decoding import read_text
@@ -27,11 +29,11 @@ def read_rules(settings: Settings) -> TextRules:
     return TextRules(settings, lines(settings.user_dict), lines(settings.stop_words))
 
 
-def segment(tokenizer: Tokenizer, documents: list[list[str]]) -> Segmented:
+def segment(tokenizer: Tokenizer, documents: pa.ListArray) -> Segmented:
     """A document is a list of paragraphs, of which the empty ones are passed over."""
-    shard, tokens = tokenizer.tokenize(["\n".join(filter(None, each)) for each in documents])
+    shard, tokens = tokenizer.tokenize(documents)
     counters = {
-        "paragraphs read": sum(len(each) - each.count("") for each in documents),
+        "paragraphs read": int(np.count_nonzero(pc.binary_length(documents.values))),
         "sentences kept": len(shard.sentences),
         "tokens kept": len(shard.sentences.ids),
         **{f"dropped: {why}": int(tokens[rule].sum()) for rule, why in DROPPED_AS.items()},

@@ -114,5 +114,5 @@ def _kept(bundle: Bundle) -> Iterator[str]:
     for number, table in tables.items():
         verdicts, counters = decided.get(number, ({}, {}))
         count(_TITLE, counters)
-        for paragraph in without_repeats(from_bytes(table)["text"], verdicts):
+        for paragraph in without_repeats(from_bytes(table)["text"], verdicts).to_pylist():
             yield from _lines(paragraph)

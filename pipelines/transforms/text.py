@@ -5,6 +5,8 @@ from typing import Any
 
 import apache_beam as beam
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipelines.readers.lines import texts_of
 from pipelines.readers.scripts import Scripts
@@ -98,7 +100,8 @@ class _Segment(OfTexts):
 
     def convert(self, batch: list[str]) -> Iterator[tuple[int, list[str]]]:
         # A form feed ends a document for the tokenizer, and only `Clean` is sure to leave none.
-        documents = [[text.replace("\f", " ")] for text in batch]
+        texts = pc.replace_substring(pa.array(batch, pa.string()), "\f", " ")
+        documents = pa.ListArray.from_arrays(np.arange(len(batch) + 1), texts)
         shard, tokens, counters = segment(tokenizer_for(self._rules), documents)
         count(self.title, counters)
         sources = np.searchsorted(tokens["kept"].cumsum(), shard.sentences.offsets[:-1], "right")

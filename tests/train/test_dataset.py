@@ -10,7 +10,6 @@ from pathlib import Path
 import fsspec
 import numpy as np
 import pytest
-import torch
 import torch.distributed as dist
 from torch.utils.data import DataLoader
 
@@ -71,22 +70,22 @@ def join(monkeypatch):
 
 
 @pytest.mark.parametrize("engine", ["fused", "autograd"])
-def test_it_yields_what_the_trainer_trains_on_in_its_order(engine):
+def test_it_yields_what_the_trainer_trains_on_in_its_order(engine, monkeypatch):
     dataset, seen = uneven(engine=engine, epochs=2, vector_size=20, negative=5), []
     expected = []
     for epoch in range(2):
         dataset.set_epoch(epoch)
         expected += [batch["targets"].tolist() for batch in dataset]
-    open_draw = dataset.open
+    open_draw = RecordDataset.open
 
-    def open_and_watch(epoch, shard):
-        draw = open_draw(epoch, shard)
+    def open_and_watch(self, epoch, shard):
+        draw = open_draw(self, epoch, shard)
         make = draw.records
         draw.records = lambda batches: seen.append(make(batches).targets.tolist()) or make(batches)
         return draw
 
-    dataset.open = open_and_watch
-    tables = Tables.initial(dataset.corpus.counts, dataset.settings, torch.device("cpu"))
+    monkeypatch.setattr(RecordDataset, "open", open_and_watch)
+    tables = Tables.initial(dataset.corpus.counts, dataset.settings, "cpu")
     train(tables, dataset, 1, Observer())
     assert seen == expected
 

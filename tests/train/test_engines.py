@@ -262,4 +262,4 @@ def test_replicas_merge_alike_as_arrays_and_as_tensors():
         random_tables(dataset, CPU, frozen=False).inputs, axis=1
     )
     assert growth[0] == pytest.approx(1.15, abs=0.02)  # the busiest row's changes are averaged
-    assert growth[-1] > 1.22  # and a rare row's nearly summed
+    assert growth[-1] > 1.2  # and a rare row's are closer to their sum

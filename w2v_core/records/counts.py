@@ -12,8 +12,7 @@ from w2v_core.store.tables import from_bytes
 TOTALS = "all.arrow"  # the suffix of a partition's file
 
 
-def word_hash(word: str) -> int:
-    return zlib.crc32(word.encode())
+word_hash = zlib.crc32  # of its UTF-8
 
 
 def corpus_count(store: Store, word: str) -> int | None:
@@ -22,7 +21,7 @@ def corpus_count(store: Store, word: str) -> int | None:
         if not (manifest := Manifest.load(store, "count")):
             return None
         partitions = manifest.files(TOTALS)
-        counts = from_bytes(store.read(partitions[word_hash(word) % len(partitions)]))
+        counts = from_bytes(store.read(partitions[word_hash(word.encode()) % len(partitions)]))
     except DamagedError:
         return None
     return sum(counts.filter(pc.equal(counts["token"], word))["count"].to_pylist())

@@ -50,11 +50,17 @@ class _Printable(logging.Formatter):
         return printable_message(super().format(record))
 
 
+def collect_seldom() -> None:
+    """Importing torch or Beam makes a million objects. At the usual threshold of 700 new objects,
+    the garbage collector would scan them over and over, and find nothing to free."""
+    gc.set_threshold(200_000)
+
+
 def run_program(body: Callable[[], None], handler: logging.Handler | None = None) -> NoReturn:
     """Runs `body` as all that this process does, and exits. Logs go to `handler`, or to stderr."""
-    # Importing torch or Beam makes a million objects. At the usual threshold of 700 new objects,
-    # the garbage collector would scan them over and over, and find nothing to free.
-    gc.set_threshold(200_000)
+    collect_seldom()
+    # OpenBLAS's idle threads would each spin for 2^28 cycles, on cores that we have work for.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     sys.stderr = _Masking(sys.stderr)
     if handler is None:
         handler = logging.StreamHandler(sys.stderr)

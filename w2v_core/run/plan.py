@@ -1,4 +1,4 @@
-"""What a run folder is to be trained with. It loads no trainer, so finished work is found at once."""
+"""What a run folder is to be trained with. It loads no trainer, so checking it is quick."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -24,10 +24,18 @@ _INLINE_TAGS = frozenset({"b", "i", "u", "em", "strong", "font", "mark", "wbr"})
 _URL = re.compile(r"\b(?:(?:https?|ftp)://|www\.)[!#-&*-;=?-~]*[\w/=#]", re.I | re.ASCII)
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 # UTF-8 that was read as Windows-1252 can be repaired.
+MISREAD_STARTS = "Â", "ô"  # the first and last character that it can start with
 _MISREAD = re.compile("[Â-ô][\x80-¿ŒœŠšŸŽžƒˆ˜–—‘’‚“”„†‡•…‰‹›€™]")
 # These cannot: the replacement character, it and uninitialised memory read as GBK, private use.
 _LOST = re.compile("[\ufffd\ue000-\uf8ff]+|锟斤拷|锘[匡縗]|烫{3,}|屯{3,}")
-_SUSPECT = re.compile("[Â-ô\ufffd\ue000-\uf8ff锟锘烫屯]")
+LOST_MARKS = "\ufffd锟锘烫屯"
+_SUSPECT = re.compile(f"[{'-'.join(MISREAD_STARTS)}\ue000-\uf8ff{LOST_MARKS}]")
+# A rule changes no text that lacks all of its hints.
+HINTS = {
+    "strip_html": ("<", "&", "nbsp"),
+    "strip_urls": ("://", "ww.", "WW."),
+    "strip_emails": ("@",),
+}
 
 
 def strip_mojibake(text: str) -> str:
@@ -57,11 +65,11 @@ def _replace_tag(tag: re.Match[str]) -> str:
 
 
 def strip_urls(text: str) -> str:
-    return _URL.sub(" ", text) if "://" in text or "ww." in text or "WW." in text else text
+    return _URL.sub(" ", text)
 
 
 def strip_emails(text: str) -> str:
-    return _EMAIL.sub(" ", text) if "@" in text else text
+    return _EMAIL.sub(" ", text)
 
 
 class Cleaner:
@@ -80,13 +88,16 @@ class Cleaner:
 
     def __call__(self, paragraph: str) -> str:
         # Normalising would destroy the evidence of mojibake, but uncovers full-width markup.
-        normal = self._normalize(self._apply(self._repairs, paragraph))
+        return self._strip(self._normalize(self._apply(self._repairs, paragraph)))
+
+    def _strip(self, normal: str) -> str:
         stripped = self._apply(self._removals, normal)
         return normal if stripped == normal else self._normalize(stripped)
 
     def _apply(self, rules: list[Rule], text: str) -> str:
         for rule in rules:
-            if (result := rule(text)) != text:
+            hints = HINTS.get(rule.__name__, ("",))
+            if any(map(text.__contains__, hints)) and (result := rule(text)) != text:
                 self.changed[rule.__name__] += 1
                 self.removed[rule.__name__] += len(text) - len(result)
                 text = result

@@ -5,7 +5,6 @@ import io
 import re
 from typing import NamedTuple
 
-import chardet
 import fsspec
 from fsspec.utils import infer_compression
 
@@ -65,7 +64,7 @@ def plausible_encodings(sample: bytes) -> list[str]:
     sample without them: control characters, of which 1% make a file binary; ASCII, which
     outweighs a little of any other script; and stray bytes, of which one rules out an encoding.
     """
-    sample = NUL_PADDING.sub(b"", sample)
+    sample = NUL_PADDING.sub(b"", sample) if b"\0" in sample else sample
     whole = _ask_chardet(sample, LEGACY)
     if not whole.encoding:
         printable = sample.translate(None, CONTROLS)
@@ -123,6 +122,8 @@ def _ask_without_strays(words: bytes, legacy: tuple[str, ...]) -> Guess:
 
 
 def _ask_chardet(sample: bytes, legacy: tuple[str, ...]) -> Guess:
+    import chardet  # here, since training does without it
+
     guess = chardet.detect(sample, include_encodings=UNICODE + legacy, compat_names=False)
     name = guess["encoding"]
     return Guess(guess["confidence"], codecs.lookup(name).name if name else "")

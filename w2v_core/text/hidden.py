@@ -13,12 +13,21 @@ _CLOSINGS = {
     "style": re.compile(rf"{_LT}/(?ai:style)\s*{_GT}"),
     "": re.compile(f"--{_GT}"),
 }
-# A pattern that starts with a fixed string is sought many times faster.
-_HINTS = [re.compile(f"{start}(?ai:sc|st|!)") for start in ("<", "lt;")]
 _SENTENCE_GOES_ON = re.compile(rf" [a-zA-Z]| ?{HAN}|[`'\",.]")
 _CODE, _CODE_REACH = re.compile(r"\w ?(?:\{|=(?!\"[^\"]*\"\s*>))|\(\)|\);"), 80  # characters
 
 Tag = re.Match[str]
+
+
+def occurs(pattern: re.Pattern[str], text: str, first_characters: str) -> bool:
+    """Like `search`, and many times faster where those characters are rare."""
+    for first in first_characters:
+        at = text.find(first)
+        while at >= 0:
+            if pattern.match(text, at):
+                return True
+            at = text.find(first, at + 1)
+    return False
 
 
 def is_markup(opening: Tag, closing: Tag | None) -> bool:
@@ -38,7 +47,7 @@ def hidden_spans(
     text: str, is_markup: Callable[[Tag, Tag | None], bool] = is_markup
 ) -> Iterator[tuple[Tag, Tag | None]]:
     """Each opening tag that `is_markup` accepts, with its closing tag if it has one."""
-    if not any(hint.search(text) for hint in _HINTS):
+    if not occurs(OPENING, text, "<&"):
         return
     position = 0
     closings: dict[str, Tag | None] = {}  # the next of each kind, so that no search is repeated

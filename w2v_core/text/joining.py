@@ -75,7 +75,7 @@ class Joiner:
     def matches(self, shard: TokenShard) -> Matches:
         """Every occurrence of every phrase, also within another or overlapping it."""
         found = [Matches(*np.zeros((3, 0), np.int64))]
-        if shard.adjoins is not None:
+        if shard.adjoins is not None and len(self.keys):
             words = places_in(shard.words, self._words)[shard.sentences.ids]
             continues = np.append(shard.adjoins & (words >= 0), False)
             starts = np.flatnonzero((words >= 0) & continues[1:])

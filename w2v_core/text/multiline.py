@@ -7,7 +7,7 @@ run before a text is split into lines. They keep every line break, so lines keep
 import re
 from collections.abc import Iterable
 
-from w2v_core.text.hidden import Tag, hidden_spans
+from w2v_core.text.hidden import Tag, hidden_spans, occurs
 
 _TAG = re.compile(r"""<[a-zA-Z][\w:-]*+(?:\s++[\w:-]++=(?:"[^"<>]*"|'[^'<>]*'|[^\s<>]+))++\s*/?>""")
 _TAG_SO_FAR = re.compile(
@@ -46,7 +46,8 @@ def strip_spans(text: str, spans: Iterable[tuple[Tag, Tag | None]]) -> tuple[str
             removed.append(hidden := text[opening.start() : closing.end()])
             shown += [text[position : opening.start()], " " + "\n" * hidden.count("\n")]
             position = closing.end()
-    return _TAG.sub(_on_one_line, "".join([*shown, text[position:]])), removed
+    text = "".join([*shown, text[position:]])
+    return _TAG.sub(_on_one_line, text) if occurs(_TAG, text, "<") else text, removed
 
 
 def _on_one_line(tag: Tag) -> str:

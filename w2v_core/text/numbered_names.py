@@ -47,7 +47,7 @@ def join_numbered_names(words: pa.Array, ids: np.ndarray) -> tuple[pa.Array, np.
     def tokens(places: np.ndarray) -> pa.Array:
         return words.take(ids.take(places, mode="wrap"))
 
-    numbers = np.flatnonzero(matches(words, _MODEL_NUMBER)[ids])
+    numbers = np.flatnonzero(matches(words, _MODEL_NUMBER).take(ids))
     if not len(numbers):  # on a short text, compiling the patterns below is most of the work
         return words, ids
     after = tokens(numbers + 1)
@@ -61,7 +61,7 @@ def join_numbered_names(words: pa.Array, ids: np.ndarray) -> tuple[pa.Array, np.
     is_product = matches(tokens(numbers + 1), _EDITION)
     for edge, step in ((names, -1), (numbers, 1)):
         near, far = tokens(edge + step), tokens(edge + 2 * step)
-        is_product |= matches(near, HAN) | (matches(far, HAN) & ~matches(near, "^\n$"))
+        is_product |= matches(near, HAN) | (matches(far, HAN) & ~matches(near, "^[\n\v]$"))
     before = tokens(names)
     is_name = is_product & matches(before, _LATIN_NAME) & ~matches(before, _CURRENCY)
     is_name |= _are_chinese_names(before)

@@ -38,10 +38,15 @@ class Sentences:
 
     def renumber(self, new_ids: np.ndarray) -> "Sentences":
         """Maps each id through `new_ids`, dropping those that map to -1 and emptied sentences."""
-        ids = new_ids.astype(np.int32)[self.ids]
+        ids = new_ids.astype(np.int32).take(self.ids)
         kept = ids >= 0
-        offsets = np.append(0, np.cumsum(kept))[self.offsets]
+        offsets = self.offsets - np.searchsorted(np.flatnonzero(~kept), self.offsets)
         return Sentences(ids[kept], offsets[np.diff(offsets, prepend=-1) > 0])
+
+    def take(self, rows: np.ndarray) -> "Sentences":
+        """The sentences with these numbers."""
+        lists = self.to_arrow().take(rows)
+        return Sentences(lists.values.to_numpy(), lists.offsets.to_numpy())
 
     def check(self, vocabulary_size: int, source: str) -> None:
         """Kernels do not check bounds, so whatever was read from storage passes through here."""
@@ -107,7 +112,7 @@ class TokenShard:
         """Only the words that the mask `wanted` selects."""
         new_ids, adjoins = np.where(wanted, np.cumsum(wanted) - 1, -1), self.adjoins
         if adjoins is not None:
-            is_kept = wanted[self.sentences.ids]
+            is_kept = wanted.take(self.sentences.ids)
             adjoins = (adjoins & np.roll(is_kept, 1))[is_kept]
         return TokenShard(self.words.filter(wanted), self.sentences.renumber(new_ids), adjoins)
 

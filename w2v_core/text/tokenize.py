@@ -1,22 +1,24 @@
 """Cuts clean text into sentences of tokens.
 
-Text is handled megabytes at a time. It is first split into chunks at spaces and common punctuation,
-and held as its distinct chunks plus an id for each occurrence, so that every later rule runs once
-for each distinct chunk. One pattern cuts the chunks that are not plain words, and one call to the
-segmenter cuts all the Chinese.
+Text is handled megabytes at a time. It is first split into chunks, and held as its distinct chunks
+plus an id for each occurrence, so that every later rule runs once for each distinct chunk. Two
+patterns cut the chunks that are not plain words, and the segmenter cuts the Chinese.
 """
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import regex
 
 from w2v_core.text.alphabet import HAN, LETTER
-from w2v_core.text.arrow_text import equal, is_in, matches, respell, split_at_tabs
-from w2v_core.text.clean import Cleaner
+from w2v_core.text.arrow_text import equal, is_in, matches, respell
+from w2v_core.text.bulk_clean import BulkCleaner
+from w2v_core.text.chunks import Chunker
 from w2v_core.text.dictionary import longest_match, parse_entries, parse_stop_words
 from w2v_core.text.jieba_words import mixed_entries
 from w2v_core.text.joining import Joiner
@@ -24,8 +26,9 @@ from w2v_core.text.multiline import strip_from_record
 from w2v_core.text.normalize import Normalizer
 from w2v_core.text.numbered_names import join_numbered_names
 from w2v_core.text.rules import TextRules
-from w2v_core.text.segmenters import SEGMENTERS
+from w2v_core.text.segmenters import SEGMENTERS, Segmenter
 from w2v_core.text.shards import Sentences, TokenShard
+from w2v_core.text.utf8 import end_to_end
 
 # Where the readers end a line. `str.splitlines` would also end one at a form feed or U+2028.
 _LINE_END = re.compile("[\n\r]")
@@ -35,7 +38,6 @@ _MODEL_NUMBER = (
     rf"[-.](?<=[a-zA-Z]-|(?<!{LETTER})[a-zA-Z]\.)\d{{1,3}}+(?!{LETTER}|%|{_DIGIT_SEPARATOR})"
 )
 _WORD = rf"{LETTER}++(?:(?:['’_]|{_DIGIT_SEPARATOR}){LETTER}++)*+(?:{_MODEL_NUMBER})?"
-_THOUSANDS_COMMA = re.compile(r"\t,\t(?<=\d...)(?=\d{3})")
 _ACRONYM = r"[a-zA-Z]\.(?:[a-zA-Z]\.)+"
 _WORD_EDGE = f"(?:(?<!{LETTER})|(?!{LETTER}))"
 # One Latin word and some Chinese, as in a股 and 江南style: all that jieba can weigh as one word.
@@ -54,7 +56,7 @@ class Tokenizer:
 
     def __init__(self, rules: TextRules) -> None:
         self._settings = rules.settings
-        self._clean = Cleaner(rules.settings)
+        self._clean = BulkCleaner(rules.settings)
         normalize = Normalizer(rules.settings)
         terms = parse_entries(rules.user_dict, normalize)
         chinese = {term: n for term, n in terms.items() if regex.fullmatch(f"{HAN}+", term)}
@@ -69,7 +71,7 @@ class Tokenizer:
         known = {word: n for word, n in known.items() if word not in terms}
         hybrids = {word: n for word, n in known.items() if _HYBRID.fullmatch(word)}
         symbolic = sorted(known.keys() - hybrids.keys())
-        self._segment = SEGMENTERS[rules.settings.segmenter](hybrids | chinese)
+        self._segmenters_terms, self._chunks = hybrids | chinese, Chunker(known)
         self._piece = _piece_pattern(hybrids, symbolic)
         self._terms = pa.array(mixed + symbolic, pa.string())
         self._stop_words = pa.array(parse_stop_words(rules.stop_words, normalize), pa.string())
@@ -77,7 +79,7 @@ class Tokenizer:
 
     def cut(self, paragraphs: Iterable[str]) -> TokenShard:
         """Cleans and tokenises raw paragraphs, as the readers yield them."""
-        shard, _ = self.tokenize([self._cleaned(paragraphs)])
+        shard, _ = self.tokenize(self._cleaned([list(paragraphs)]))
         return shard
 
     def sentences(self, raw_text: str) -> list[list[str]]:
@@ -86,34 +88,36 @@ class Tokenizer:
 
     def tokens(self, raw_texts: Sequence[str]) -> list[list[str]]:
         """The tokens of each raw text, which is read as one record of a table would be."""
-        shard, counts = self.tokenize([self._cleaned(self._paragraphs(t)) for t in raw_texts])
+        shard, counts = self.tokenize(self._cleaned(list(map(self._paragraphs, raw_texts))))
         tokens = np.array(shard.words.to_pylist(), object)[shard.sentences.ids].tolist()
         return [tokens[a:b] for a, b in pairwise([0, *counts["kept"].cumsum()])]
 
-    def tokenize(self, documents: Sequence[str]) -> tuple[TokenShard, dict[str, np.ndarray]]:
-        """Tokenises texts of clean paragraphs, one a line.
+    def tokenize(self, documents: pa.ListArray) -> tuple[TokenShard, dict[str, np.ndarray]]:
+        """Tokenises lists of clean paragraphs.
 
-        Also counts each text's tokens, by the setting that dropped them or under "kept".
+        Also counts each list's tokens, by the setting that dropped them or under "kept".
         """
         # A form feed, which cleaning never leaves in, marks the end of each document.
-        text = "".join(f"{document}\n\f\n" for document in documents)
-        words, ids = self._chunks(text)
-        is_plain = matches(words, f"^(?:[a-z]+|{HAN}+|[\n\f])$") | is_in(words, self._terms)
-        words, ids = respell(words, ids, ~is_plain, self._pieces)
-        is_chinese = matches(words, HAN) & ~is_in(words, self._terms)
-        words, ids = join_numbered_names(*respell(words, ids, is_chinese, self._segment))
-        ends_sentence, ends_document = equal(words, "\n"), equal(words, "\f")
-        sentences = Sentences(ids, np.append(0, np.flatnonzero(ends_sentence[ids]) + 1))
-        starts = np.append(0, np.flatnonzero(ends_document[ids])[:-1] + 1)
+        words, ids = self._cut(end_to_end(pc.binary_join(documents, "\n"), "\n\f\n")[0])
+        ends_sentence, ends_document = equal(words, "\n") | equal(words, "\v"), equal(words, "\f")
+        fates = {"sentence": ends_sentence, "document": ends_document, **self._unwanted(words)}
+        # Each word's first fate in that order, or one past them all if it is kept.
+        fate_of = np.argmax([*fates.values(), np.ones(len(words), bool)], axis=0).astype(np.uint8)
+        token_fates = fate_of.take(ids)
+        places = {name: np.flatnonzero(token_fates == fate) for fate, name in enumerate(fates)}
+        sentence_ends, edges = places.pop("sentence"), np.append(0, places.pop("document"))
+        counts = {rule: np.diff(np.searchsorted(at, edges)) for rule, at in places.items()}
 
-        kept, masks = ~ends_sentence & ~ends_document, {}
-        for rule, unwanted in self._unwanted(words).items():
-            masks[rule], kept = kept & unwanted, kept & ~unwanted
-        masks["kept"] = kept
-        counts = {k: np.add.reduceat(m[ids], starts, dtype=np.int64) for k, m in masks.items()}
-        occurs = np.bincount(ids, minlength=len(words)) > 0
+        is_kept = token_fates == len(fates)
+        kept = np.flatnonzero(is_kept)
+        counts["kept"] = np.diff(np.searchsorted(kept, edges))
+        offsets = np.append(0, np.searchsorted(kept, sentence_ends))
+        ids, occurs = ids.take(kept), np.zeros(len(words), bool)
+        occurs[ids] = True
+        new_ids = np.cumsum(occurs, dtype=np.int32) - 1
+        sentences = Sentences(new_ids.take(ids), offsets[np.diff(offsets, prepend=-1) > 0])
         # Sentence ends are tokens too, so dropping them marks each sentence's start.
-        shard = TokenShard(words, sentences, np.ones(len(ids), bool)).keep(kept & occurs)
+        shard = TokenShard(words.filter(occurs), sentences, is_kept.take(kept - 1))
         if self._joiner:
             ends = np.searchsorted(shard.sentences.offsets, counts["kept"].cumsum())
             shard = self._joiner.apply(shard)  # which keeps every sentence
@@ -125,30 +129,40 @@ class Tokenizer:
             record, _ = strip_from_record(record)
         return _LINE_END.split(record)
 
-    def _cleaned(self, paragraphs: Iterable[str]) -> str:
-        return "\n".join(map(self._clean, paragraphs))
+    def _cleaned(self, documents: Sequence[list[str]]) -> pa.ListArray:
+        paragraphs = self._clean.all([paragraph for each in documents for paragraph in each])
+        return pa.ListArray.from_arrays(np.cumsum([0, *map(len, documents)]), paragraphs)
 
-    def _chunks(self, text: str) -> tuple[pa.Array, np.ndarray]:
-        """The distinct chunks, and the text as their ids.
+    def _cut(self, data: np.ndarray) -> tuple[pa.Array, np.ndarray]:
+        """The distinct tokens, and the text as their ids. Ends of sentences are tokens too."""
+        chunks, chunk_ids = self._chunks(data, self._term_spans(data))
+        is_plain = matches(chunks, f"^(?:[a-z]+|{HAN}+|[\n\f])$") | is_in(chunks, self._terms)
+        tokens, spellings = respell(chunks, ~is_plain, self._pieces)
+        is_chinese = matches(tokens, HAN) & ~is_in(tokens, self._terms)
+        if is_chinese.any():
+            tokens, words = respell(tokens, is_chinese, self._segment)
+            words = words.take(spellings.ids)
+            spellings = Sentences(words.ids, words.offsets[spellings.offsets])
+        distinct = tokens.dictionary_encode()
+        spellings = Sentences(distinct.indices.to_numpy().take(spellings.ids), spellings.offsets)
+        return join_numbered_names(distinct.dictionary, spellings.take(chunk_ids).ids)
 
-        It is cut at user terms, spaces, common punctuation and sentence ends, since no word
-        reaches across those.
-        """
-        spans = self._term.split(text) if self._term else [text]
-        spans[::2] = map(self._with_tabs, spans[::2])
-        chunks = split_at_tabs("\t".join(spans)).dictionary_encode()
-        return chunks.dictionary, chunks.indices.to_numpy()
+    @cached_property
+    def _segment(self) -> Segmenter:
+        """Its dictionary takes a while to load, and text without Chinese needs none."""
+        return SEGMENTERS[self._settings.segmenter](self._segmenters_terms)
 
-    def _with_tabs(self, text: str) -> str:
-        if self._settings.split_sentences:
-            text = _SENTENCE_END.sub("\\g<0>\n", text, concurrent=False)
-        for mark in "\n,。、“”《》():":
-            text = text.replace(mark, f"\t{mark}\t")
-        return _THOUSANDS_COMMA.sub(",", text).replace(" ", "\t")
+    def _term_spans(self, data: np.ndarray) -> np.ndarray:
+        """The first byte and the end of each of the user's terms."""
+        spans = self._term.split(str(data.data, "utf-8"))[:-1] if self._term else []
+        return np.cumsum([len(span.encode()) for span in spans], dtype=np.intp).reshape(-1, 2)
 
     def _pieces(self, chunks: str) -> list[str]:
-        """Runs of Chinese, words and single symbols."""
+        """Runs of Chinese, words, single symbols, and a vertical tab where a sentence ends."""
+        chunks = chunks.replace("\v", " ")
         # By default `regex` releases the GIL for every match, which is slow on short matches.
+        if self._settings.split_sentences:
+            chunks = _SENTENCE_END.sub("\\g<0>\v", chunks, concurrent=False)
         pieces: list[str] = self._piece.findall(chunks, concurrent=False)
         return pieces
 
@@ -172,4 +186,4 @@ def _piece_pattern(hybrids: Iterable[str], symbolic: Iterable[str]) -> regex.Pat
     run = f"(?:{HAN}++(?:(?:{trailing})(?!{LETTER}))?|{start})++"
     plain_run = f"{HAN}++(?![a-zA-Z\\d])"  # the usual case of `run`, and much quicker to match
     whole = longest_match(symbolic) + _WORD_EDGE
-    return regex.compile(rf"{plain_run}|{run}|{whole}|{_ACRONYM}|{_WORD}|[\S\n]", regex.V1)
+    return regex.compile(rf"{plain_run}|{run}|{whole}|{_ACRONYM}|{_WORD}|[\S\n\v]", regex.V1)

@@ -8,7 +8,9 @@ pair, and 29 ± 4 for unrelated paragraphs. A limit of 16 bits stands for J = 0.
 """
 
 import numpy as np
+import pyarrow.compute as pc
 
+from pipelines.stages.dedup.shard import TextShard
 from w2v_core.jit.cache import cached
 
 SHINGLE = 5
@@ -20,12 +22,13 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 _MULTIPLIERS = np.random.RandomState(0).randint(2**32, size=HASHES, dtype=np.uint32) | 1
 
 
-def signatures(texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which of `texts` can be compared loosely, with the band keys and the sketch of those."""
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+def signatures(shard: TextShard, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which of `rows` can be compared loosely, with the band keys and the sketch of those."""
+    lengths = pc.utf8_length(shard.paragraphs).to_numpy()
+    starts, lengths = (np.cumsum(lengths + 1) - lengths - 1)[rows], lengths[rows]
     long = np.flatnonzero(lengths >= SHORTEST)
-    characters = np.frombuffer("".join(texts[i] for i in long).encode("utf-32-le"), np.uint32)
-    minima = _minima(characters, lengths[long], _MULTIPLIERS)
+    characters = np.frombuffer(shard.data.decode().encode("utf-32-le"), np.uint32)
+    minima = _minima(characters, starts[long], lengths[long], _MULTIPLIERS)
 
     # A text made of a few repeated phrases has the shingles of any other order of them. The
     # smallest of n uniform hashes is about 2^32 / n, which tells how many shingles are distinct.
@@ -42,17 +45,24 @@ def signatures(texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @cached(nogil=True)
-def _minima(characters: np.ndarray, lengths: np.ndarray, multipliers: np.ndarray) -> np.ndarray:
+def _minima(
+    characters: np.ndarray, starts: np.ndarray, lengths: np.ndarray, multipliers: np.ndarray
+) -> np.ndarray:
     minima = np.full((len(lengths), HASHES), 2**32 - 1, np.uint32)
-    start = 0
-    for text, length in enumerate(lengths):
-        smallest = minima[text]
-        for position in range(start, start + length - SHINGLE + 1):
+    for text, start in enumerate(starts):
+        smallest, own = minima[text], characters[start : start + lengths[text]]
+        # Padded with copies of the last, which change no minimum.
+        shingles = np.empty(len(own) - SHINGLE + 4, np.uint32)
+        for position in range(len(own) - SHINGLE + 1):
             state = np.uint64(0)
             for offset in range(SHINGLE):
-                state = (state + characters[position + offset]) * _ODD
-            shingle = np.uint32((state ^ state >> np.uint64(29)) * _ODD >> np.uint64(32))
+                state = (state + own[position + offset]) * _ODD
+            shingles[position] = (state ^ state >> np.uint64(29)) * _ODD >> np.uint64(32)
+        shingles[-3:] = shingles[-4]
+        for position in range(0, len(shingles) - 3, 4):  # four for each load and store of a minimum
+            a, b, c, d = shingles[position : position + 4]
             for k in range(HASHES):
-                smallest[k] = min(smallest[k], np.uint32(shingle * multipliers[k]))
-        start += length
+                m = multipliers[k]
+                least = min(np.uint32(a * m), np.uint32(b * m), np.uint32(c * m), np.uint32(d * m))
+                smallest[k] = min(smallest[k], least)
     return minima

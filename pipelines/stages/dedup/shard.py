@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+
+from w2v_core.text.utf8 import end_to_end
 
 # About 20 words of English or of Chinese. Shorter repeats are the ordinary phrases of a language.
 SHORTEST_PASSAGE = 120  # bytes
@@ -22,9 +23,8 @@ class TextShard:
 
     def __init__(self, table: pa.Table) -> None:
         self.paragraphs = table["text"].combine_chunks()
-        _, offsets, data = pc.binary_join_element_wise(self.paragraphs, "", "\n").buffers()
-        self.offsets = np.frombuffer(offsets, np.int32, len(self.paragraphs) + 1).astype(np.int64)
-        self.data: bytes = data[: self.offsets[-1]].to_pybytes()
+        data, offsets = end_to_end(self.paragraphs, "\n")
+        self.data, self.offsets = data.tobytes(), offsets.astype(np.int64)
 
     def rows_at(self, places: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.offsets, places, side="right") - 1

@@ -1,6 +1,7 @@
 """What a shard says of its paragraphs so that copies can be found: rows that meet in buckets."""
 
 from enum import IntEnum
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +17,8 @@ class Kind(IntEnum):
 
 
 def sign(shard: TextShard, near: bool) -> tuple[pa.Table, dict[str, int]]:
-    texts = shard.paragraphs.to_pylist()
-    digests = b"".join(xxhash.xxh3_128_digest(text.encode()) for text in texts)
+    spans, text = pairwise(shard.offsets.tolist()), memoryview(shard.data)
+    digests = b"".join([xxhash.xxh3_128_digest(text[start : end - 1]) for start, end in spans])
     buckets, checks = np.frombuffer(digests, np.uint64).reshape(-1, 2).T
     identities = checks.astype(np.uint32)  # enough to pass over a paragraph's exact copies
     starts = shard.offsets[:-1]
@@ -26,7 +27,7 @@ def sign(shard: TextShard, near: bool) -> tuple[pa.Table, dict[str, int]]:
         from pipelines.stages.dedup import minhash, ngrams  # these load Numba
 
         distinct = np.sort(np.unique(buckets, return_index=True)[1])
-        signed, bands, sketches = minhash.signatures([texts[row] for row in distinct])
+        signed, bands, sketches = minhash.signatures(shard, distinct)
         rows = distinct[signed]
         tables += [_rows(Kind.NEAR, b, sketches, starts[rows], identities[rows]) for b in bands.T]
 
@@ -35,7 +36,7 @@ def sign(shard: TextShard, near: bool) -> tuple[pa.Table, dict[str, int]]:
         owners = identities[shard.rows_at(places)]
         rows = _rows(Kind.PASSAGE, anchors, np.zeros_like(anchors), places, owners)
         tables += _with_local_repeats(rows)
-    return pa.concat_tables(tables), {"paragraphs read": len(texts)}
+    return pa.concat_tables(tables), {"paragraphs read": len(starts)}
 
 
 def _rows(

@@ -13,6 +13,7 @@ from pipelines.stages.dedup.repeats import Repeats
 from pipelines.stages.dedup.shard import PLACE, PLACE_BITS, LoadShard, TextShard
 from pipelines.stages.dedup.signatures import Kind
 from pipelines.stages.routing import route
+from w2v_core.text.arrow_text import with_rows
 
 # A shard's verdicts say which rows to drop and which bytes to cut from others. What each of them
 # repeats is kept apart: that changes whenever a file is added in front, and should not make the
@@ -65,15 +66,13 @@ def _verdicts(shard: TextShard, pairs: pa.Table) -> Verdicts:
     return Verdicts(tables, {f"dropped: {reason}": len(each) for reason, each in found.items()})
 
 
-def without_repeats(paragraphs: pa.ChunkedArray, verdicts: Mapping[str, pa.Table]) -> list[str]:
+def without_repeats(paragraphs: pa.ChunkedArray, verdicts: Mapping[str, pa.Table]) -> pa.Array:
     """Carries out a shard's verdicts. A cut leaves a newline, which no window reaches across."""
-    kept: list[str] = paragraphs.to_pylist()
-    dropped, cuts = verdicts.get(ROWS), verdicts.get(CUTS)
-    for row in dropped["row"].to_pylist() if dropped else ():
-        kept[row] = ""
+    whole, dropped, cuts = paragraphs.combine_chunks(), verdicts.get(ROWS), verdicts.get(CUTS)
+    left = dict.fromkeys(dropped["row"].to_pylist() if dropped else (), "")
     for row, its_cuts in groupby(cuts.to_pylist() if cuts else (), itemgetter("row")):
-        text = bytearray(kept[row].encode())
+        text = bytearray(whole[row].as_buffer())
         for cut in reversed(list(its_cuts)):
             text[cut["start"] : cut["stop"]] = b"\n"
-        kept[row] = text.decode()
-    return kept
+        left[row] = text.decode()
+    return with_rows(whole, left)

@@ -3,9 +3,9 @@
 import json
 from collections import Counter, defaultdict
 from functools import lru_cache, partial
-from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.readers.pieces import file_of
@@ -51,19 +51,24 @@ def _segment_shard(rules: StoredFile, run: Run, writer: PartWriter, files: Input
     text, sources = tables[TEXT]["text"], tables[TEXT]["source"].combine_chunks()
     paragraphs = without_repeats(text, tables)
     starts = np.flatnonzero(np.diff(sources.indices.to_numpy(), prepend=-1))
-    documents = [paragraphs[start:stop] for start, stop in pairwise([*starts, len(paragraphs)])]
+    documents = pa.ListArray.from_arrays(np.append(starts, len(paragraphs)), paragraphs)
     shard, tokens, counters = segment(_tokenizer(run.store.url, rules), documents)
     writer.write(TOKENS, shard.to_bytes())
     writer.count(counters)
-    sizes = np.add.reduceat(pc.utf8_length(text).to_numpy() + 1, starts)
-    writer.part.tallies = _tallies(sources.take(starts).to_pylist(), sizes, documents, tokens)
+    sizes, kept = (np.add.reduceat(_characters(each), starts) for each in (text, paragraphs))
+    writer.part.tallies = _tallies(sources.take(starts).to_pylist(), sizes, kept, tokens)
+
+
+def _characters(paragraphs: pa.Array) -> np.ndarray:
+    """With the newline of each paragraph that is not empty."""
+    lengths = pc.utf8_length(paragraphs).to_numpy()
+    return np.asarray(lengths + (lengths > 0))
 
 
 def _tallies(
-    sources: list[str], sizes: np.ndarray, documents: list[list[str]], tokens: dict[str, np.ndarray]
+    sources: list[str], sizes: np.ndarray, kept: np.ndarray, tokens: dict[str, np.ndarray]
 ) -> Tallies:
-    """`sizes` are in characters before deduplication, and `documents` what it left."""
-    kept = np.array([sum(map(len, each)) + len(each) - each.count("") for each in documents])
+    """`sizes` are in characters before deduplication, and `kept` after it."""
     per_token = kept / np.maximum(sum(tokens.values()), 1)  # characters
     removed = {READ: sizes, "dedup": sizes - kept} | {r: tokens[r] * per_token for r in DROPPED_AS}
     tallies: dict[str, Counter[str]] = defaultdict(Counter)

@@ -24,10 +24,11 @@ class Curvature(NamedTuple):
     axes: Array  # in columns
 
     @classmethod
+    @np.errstate(all="ignore")  # the loss reports divergence
     def of(cls, sample: Array) -> Self:
         """By subspace iteration, over the samples of all processes."""
         xp, size, pooled = library_of(sample), sample.shape[1], len(sample) * process_rank()[1]
-        finite = xp.where(xp.isfinite(sample), sample, 0)  # the loss reports divergence
+        finite = xp.where(xp.isfinite(sample), sample, 0)
         rows = xp.asarray(finite, dtype=xp.float64) / pooled**0.5
         axes = beside(rows, np.random.default_rng(0).standard_normal((size, min(size, AXES))))
         for _ in range(ITERATIONS):

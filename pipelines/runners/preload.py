@@ -1,0 +1,15 @@
+"""What the fork server of the local runner does once, for all its workers. Only it imports this."""
+
+import atexit
+import gc
+import os
+from importlib import import_module
+
+from w2v_core.run.console import collect_seldom
+
+collect_seldom()
+for module in ("pipelines.stages.stored.prepare", "numba"):
+    import_module(module)
+gc.freeze()  # so that no worker's collector writes to these pages, which would copy them
+# The server shares the driver's stderr, whose reader would wait while it unloads all of this.
+atexit.register(os._exit, 0)
