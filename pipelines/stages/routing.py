@@ -41,7 +41,6 @@ def route(rows: pa.Table, partitions: np.ndarray) -> Routed:
 def partition_of(words: pa.ChunkedArray, partitions: int) -> np.ndarray:
     """By a hash of each word or id that is the same on every machine."""
     encoded = words.combine_chunks().dictionary_encode()
-    hashes = np.fromiter(
-        map(word_hash, encoded.dictionary.cast(pa.binary()).to_pylist()), np.uint32
-    )
+    distinct = encoded.dictionary.cast(pa.binary()).to_pylist()
+    hashes = np.fromiter(map(word_hash, distinct), np.uint32)
     return (hashes % partitions).astype(np.uint16)[encoded.indices.to_numpy()]

@@ -26,18 +26,17 @@ class Curvature(NamedTuple):
     @classmethod
     @np.errstate(all="ignore")  # the loss reports divergence
     def of(cls, sample: Array) -> Self:
-        """By subspace iteration, over the samples of all processes."""
-        xp, size, pooled = library_of(sample), sample.shape[1], len(sample) * process_rank()[1]
+        """By subspace iteration."""
+        xp, (count, size) = library_of(sample), sample.shape
         finite = xp.where(xp.isfinite(sample), sample, 0)
-        rows = xp.asarray(finite, dtype=xp.float64) / pooled**0.5
+        rows = xp.asarray(finite, dtype=xp.float64) / count**0.5
         axes = beside(rows, np.random.default_rng(0).standard_normal((size, min(size, AXES))))
         for _ in range(ITERATIONS):
-            axes = xp.linalg.qr(all_reduce_sum(rows.T @ (rows @ axes))).Q
+            axes = xp.linalg.qr(rows.T @ (rows @ axes)).Q
         along = rows @ axes
-        values, turn = xp.linalg.eigh(all_reduce_sum(along.T @ along))
-        total = all_reduce_sum((rows * rows).sum()[None])
-        elsewhere = (total - values.sum()) / max(size - AXES, 1)
-        exact = xp.concatenate([values, elsewhere]), axes @ turn
+        values, turn = xp.linalg.eigh(along.T @ along)
+        elsewhere = ((rows * rows).sum() - values.sum()) / max(size - AXES, 1)
+        exact = xp.concatenate([values, elsewhere[None]]), axes @ turn
         return cls(*(xp.asarray(part, dtype=xp.float32) for part in exact))
 
 
@@ -62,5 +61,8 @@ class Sample:
             first += len(shared)
 
     def rows(self) -> Array:
+        """The same on every rank, which each give some of them."""
         parts = [source[rows, : self._size] for source, rows in self._sources]
-        return library_of(parts[0]).concatenate(parts)
+        own, (rank, ranks) = library_of(parts[0]).concatenate(parts), process_rank()
+        own[np.flatnonzero(np.arange(len(own)) % ranks != rank)] = 0
+        return all_reduce_sum(own)

@@ -3,9 +3,11 @@
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ log = logging.getLogger(__name__)
 HEARTBEAT_SECONDS = 1.0
 SILENCE_LIMIT = timedelta(seconds=40)
 LONGEST_MESSAGE = 1024  # bytes
+MOST_UNDER_WAY = 8  # all-reduces
 
 # A program that calls `Word2Vec` may have a group of its own, which is not ours to use.
 _groups: dict[str, Any] = {}  # by the type of device
@@ -33,11 +36,28 @@ def group_for(device: str) -> Any:
 
 def all_reduce_sum(array: Array) -> Array:
     """Adds up `array` over all processes, in place."""
-    if _groups:
-        import torch
+    (summed,) = all_reduce_each([array])
+    return summed
 
-        torch.distributed.all_reduce(torch.asarray(array), group=group_for(str(array.device)))
-    return array
+
+def all_reduce_each(arrays: Iterable[Array]) -> Iterator[Array]:
+    """`all_reduce_sum` of each. Later ones travel while the caller works on the earlier."""
+    if not _groups:
+        yield from arrays
+        return
+    import torch
+
+    def start(array: Array) -> tuple[Array, Any]:
+        tensor, group = torch.asarray(array), group_for(str(array.device))
+        return array, torch.distributed.all_reduce(tensor, group=group, async_op=True)
+
+    started = map(start, arrays)
+    under_way = deque(islice(started, MOST_UNDER_WAY))
+    while under_way:
+        array, work = under_way.popleft()
+        under_way.extend(islice(started, 1))
+        work.wait()
+        yield array
 
 
 def all_reduce_min(count: int) -> int:

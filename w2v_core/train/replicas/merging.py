@@ -28,7 +28,7 @@ from w2v_core.records.defaults import default_alpha
 from w2v_core.train.arrays import Array, beside, library_of
 from w2v_core.train.epochs import EpochSource
 from w2v_core.train.replicas.curvature import Curvature, Sample
-from w2v_core.train.replicas.groups import all_reduce_sum, process_rank
+from w2v_core.train.replicas.groups import all_reduce_each, process_rank
 from w2v_core.train.tables import Rows, Tables, copied
 from w2v_core.train.traffic import Traffic
 
@@ -40,7 +40,7 @@ BOOST_POWER = {"skipgram": 0.5, "cbow": 1.0}
 HEADROOM, HIGHEST_ALPHA = 1.42, 0.12
 REMEASURE = 1.1  # the curvature is measured again once training has gone this many times as far
 ROWS_AT_ONCE = 2048  # so that a merge's temporaries stay in cache
-FEWEST_SHARED_ROWS = 1024
+FEWEST_SHARED = 1024  # rows; on fewer, threads would only pass the GIL back and forth
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -67,6 +67,9 @@ class _Block:
         self.merged_at = 0 * self.visit_rates  # `alpha_tokens` at each last merge
 
 
+_Piece = tuple[_Block, slice]
+
+
 class Merger:
     def __init__(
         self, tables: Tables, replicas: Replicas, dataset: EpochSource, traffic: Traffic,
@@ -74,11 +77,11 @@ class Merger:
     ) -> None:  # fmt: skip
         """`round_tokens` are this process's in a round. `parallel_map` runs on its threads."""
         settings = dataset.settings
-        self._ranks = process_rank()[1]
+        self._ranks, self._size = process_rank()[1], tables.size
         # Where a few words fill most contexts, they predict little. Scores then stay near zero,
         # where the sigmoid is steepest, so the slope is raised towards its maximum.
         self._slope = min(SLOPE[settings.model] + float(traffic.context_fractions.max()) / 2, 0.25)
-        self._map: Map = parallel_map if self._ranks == 1 else map  # ranks must reduce in one order
+        self._map = parallel_map
         visits = {"inputs": traffic.inputs * traffic.rows_scored, "outputs": traffic.outputs}
         if settings.model == "cbow":
             # Every copy of a word in a context takes the whole step, so it counts as a visit.
@@ -118,9 +121,7 @@ class Merger:
             if not self._curvatures or progress > REMEASURE * self._measured_at:
                 self._curvatures = {n: Curvature.of(s.rows()) for n, s in self._samples.items()}
                 self._measured_at = progress
-            # On a few rows, threads would only pass the GIL back and forth.
-            is_much = sum(rows.stop - rows.start for _, rows in pieces) > FEWEST_SHARED_ROWS
-            self.bytes_reduced += sum((self._map if is_much else map)(self._merge_rows, pieces))
+            self.bytes_reduced += sum(self._merge_pieces(pieces))
         if due < self._cycle:
             return False
         if self._is_deterministic:
@@ -131,15 +132,28 @@ class Merger:
             block.merged_at[:] = 0
         return True
 
+    def _merge_pieces(self, pieces: list[_Piece]) -> Iterable[int]:
+        if self._ranks == 1 and sum(rows.stop - rows.start for _, rows in pieces) > FEWEST_SHARED:
+            return self._map(lambda piece: self._apply(piece, self._change(piece)), pieces)
+        # On one thread, since ranks must reduce in the same order.
+        return map(self._apply, pieces, all_reduce_each(map(self._change, pieces)))
+
     @np.errstate(all="ignore")  # the loss reports divergence
-    def _merge_rows(self, piece: tuple[_Block, slice]) -> int:
+    def _change(self, piece: _Piece) -> Array:
+        """Summed over this process's replicas."""
+        base, (first, *others) = self._rows(piece)
+        return sum((replica - base for replica in others), start=first - base)
+
+    def _rows(self, piece: _Piece) -> tuple[Array, list[Array]]:
         block, rows = piece
+        base, *replicas = (table[rows, : self._size] for table in (block.base, *block.replicas))
+        return base, replicas
+
+    @np.errstate(all="ignore")
+    def _apply(self, piece: _Piece, change: Array) -> int:
+        """Moves every replica to the base plus the scaled `change`, and returns its bytes."""
+        (block, rows), (base, replicas) = piece, self._rows(piece)
         values, axes = self._curvatures[block.other_table]
-        base, *replicas = (table[rows, : len(axes)] for table in (block.base, *block.replicas))
-        change = replicas[0] - base
-        for replica in replicas[1:]:
-            change += replica - base
-        all_reduce_sum(change)
         xp, count = library_of(base), len(replicas) * self._ranks
         since_merged = self._alpha_tokens - block.merged_at[rows]
         exposure = block.visit_rates[rows] * since_merged * self._slope  # x, but for the curvature
