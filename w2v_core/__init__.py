@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from w2v_core.system.collector import collector_paused
+
 if TYPE_CHECKING:
     from w2v_core.vectors.keyed_vectors import KeyedVectors
     from w2v_core.word2vec import (
@@ -29,4 +31,5 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module = "vectors.keyed_vectors" if name == "KeyedVectors" else "word2vec"
-    return getattr(import_module(f"{__name__}.{module}"), name)
+    with collector_paused():
+        return getattr(import_module(f"{__name__}.{module}"), name)

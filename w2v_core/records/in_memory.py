@@ -1,11 +1,8 @@
 """Sentences that a Python program hands over, read once and held as ids."""
 
-import gc
-import logging
 import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, islice
@@ -16,26 +13,12 @@ import numpy as np
 
 from w2v_core.errors import UserError
 from w2v_core.records.corpus import Corpus
+from w2v_core.records.interning import interned
 from w2v_core.store.keys import plain
 from w2v_core.text.decoding import encoding_for_all
 from w2v_core.text.shards import Sentences
 
-log = logging.getLogger(__name__)
-
-SHARD_TOKENS = 700_000  # about what the pipeline makes of a work unit
 _SAMPLE_BYTES = 1 << 20
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Making many objects would have the garbage collector walk the caller's corpus, many times."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class LineSentence:
@@ -73,16 +56,16 @@ class ScannedText:
         if isinstance(sentences, str | os.PathLike):
             raise UserError("Sentences must be lists of tokens. Give a path as corpus_file.")
         id_of: dict[Hashable, int] = defaultdict(count().__next__)
-        shards = []
-        for tokens, offsets in _batches(sentences):
+        shards: list[Sentences] = []
+        for keys, its_shards in interned(sentences):
             try:
-                ids = np.fromiter(map(id_of.__getitem__, tokens), np.int32, len(tokens))
+                ids = np.fromiter(map(id_of.__getitem__, keys), np.int32, len(keys))
             except TypeError as error:
                 raise UserError(
                     f"A token cannot be a key ({error}). Give each sentence as one flat list of "
                     "strings, numbers, bytes or tuples of them."
                 ) from None
-            shards.append(Sentences(ids, np.array(offsets, np.int64)))
+            shards += [shard.with_ids(ids) for shard in its_shards]
         return cls(list(map(plain, id_of)), shards)
 
     @property
@@ -110,34 +93,3 @@ class ScannedText:
         present = np.zeros(len(counts), np.int64)
         present[new_ids[new_ids >= 0]] = self.counts[new_ids >= 0]
         return Corpus(counts, [len(shard.ids) for shard in shards], shards.__getitem__, present)
-
-
-def _batches(sentences: Iterable[Iterable[Hashable]]) -> Iterator[tuple[list[Hashable], list[int]]]:
-    """A shard's tokens and sentence offsets. Copies, as an iterator may refill one list."""
-    tokens: list[Hashable] = []
-    ends, earlier, warned = [0], 0, False
-    for sentence in sentences:
-        if type(sentence) is not list:
-            if isinstance(sentence, (str, bytes)) and not warned:
-                log.warning("A sentence is a string, so each character is a token. Split it first?")
-                warned = True
-            sentence = _tokens_of(sentence, earlier + len(ends))
-        tokens += sentence
-        ends.append(len(tokens))
-        if len(tokens) >= SHARD_TOKENS:
-            yield tokens, ends
-            tokens, ends, earlier = [], [0], earlier + len(ends) - 1
-    if len(ends) > 1:
-        yield tokens, ends
-
-
-def _tokens_of(sentence: Any, number: int) -> Iterator[Hashable]:
-    """An array gives Python's own values, since a tensor's or Arrow's equal no plain key."""
-    is_time = getattr(getattr(sentence, "dtype", None), "kind", "") in ("M", "m")
-    try:
-        return iter(sentence.tolist() if hasattr(sentence, "tolist") and not is_time else sentence)
-    except TypeError:
-        raise UserError(
-            f"Sentence {number:,} is {sentence!r}, not a list of tokens. Give a list of such "
-            "lists, without missing values."
-        ) from None

@@ -1,7 +1,6 @@
 """How our programs talk to a terminal and end: logs on stderr, and no traceback for a mistake."""
 
 import errno
-import gc
 import logging
 import os
 import select
@@ -20,6 +19,7 @@ from w2v_core.errors import (
     UserError,
     is_storage_failure,
 )
+from w2v_core.system.collector import collect_seldom
 from w2v_core.system.terminal import printable_message
 from w2v_core.system.urls import masked
 
@@ -48,12 +48,6 @@ class _Masking:
 class _Printable(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return printable_message(super().format(record))
-
-
-def collect_seldom() -> None:
-    """Importing torch or Beam makes a million objects. At the usual threshold of 700 new objects,
-    the garbage collector would scan them over and over, and find nothing to free."""
-    gc.set_threshold(200_000)
 
 
 def run_program(body: Callable[[], None], handler: logging.Handler | None = None) -> NoReturn:

@@ -43,6 +43,10 @@ class Sentences:
         offsets = self.offsets - np.searchsorted(np.flatnonzero(~kept), self.offsets)
         return Sentences(ids[kept], offsets[np.diff(offsets, prepend=-1) > 0])
 
+    def with_ids(self, new_ids: np.ndarray) -> "Sentences":
+        """Maps each id through `new_ids`."""
+        return Sentences(new_ids.take(self.ids), self.offsets)
+
     def take(self, rows: np.ndarray) -> "Sentences":
         """The sentences with these numbers."""
         lists = self.to_arrow().take(rows)

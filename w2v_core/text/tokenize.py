@@ -144,7 +144,7 @@ class Tokenizer:
             words = words.take(spellings.ids)
             spellings = Sentences(words.ids, words.offsets[spellings.offsets])
         distinct = tokens.dictionary_encode()
-        spellings = Sentences(distinct.indices.to_numpy().take(spellings.ids), spellings.offsets)
+        spellings = spellings.with_ids(distinct.indices.to_numpy())
         return join_numbered_names(distinct.dictionary, spellings.take(chunk_ids).ids)
 
     @cached_property

@@ -11,13 +11,14 @@ import numpy as np
 from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.records.defaults import describe_fitted, fit_defaults
-from w2v_core.records.in_memory import LineSentence, ScannedText, collector_paused
+from w2v_core.records.in_memory import LineSentence, ScannedText
 from w2v_core.records.sampling import keep_probabilities
 from w2v_core.records.vocabulary import require_trainable
 from w2v_core.run.trained import OUTPUT_WEIGHT, word_vectors
 from w2v_core.run.wording import with_keywords
 from w2v_core.store import keys
 from w2v_core.store.archive import read_archive, write_archive
+from w2v_core.system.collector import collector_paused
 from w2v_core.train.initial import initial_vectors
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.table import listed
@@ -199,8 +200,8 @@ class Word2Vec:
         if update and not len(self.wv):
             raise UserError("There is no vocabulary to update. Call build_vocab without update.")
         known = self.wv.key_to_index if update else {}
-        ranked = sorted(word_freq.items(), key=lambda item: -item[1])
-        new = [keys.plain(w) for w, n in ranked if w not in known and self._keeps(w, n, trim_rule)]
+        kept = (w for w, n in word_freq.items() if w not in known and self._keeps(w, n, trim_rule))
+        new = list(map(keys.plain, sorted(kept, key=word_freq.__getitem__, reverse=True)))
         if self.max_final_vocab:
             del new[max(self.max_final_vocab - len(known), 0) :]
         require_trainable(len(known) + len(new), len(word_freq), settings_of(vars(self), 1))
