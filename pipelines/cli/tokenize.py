@@ -19,7 +19,7 @@ from pipelines.readers.pieces import Piece
 from pipelines.readers.stdin import read_stdin
 from pipelines.runners.pool import start_pool
 from w2v_core.config import FIELDS, Settings, flag
-from w2v_core.system.terminal import print_row
+from w2v_core.system.terminal import print_lines
 from w2v_core.text.rules import TextRules
 from w2v_core.text.shards import TokenShard
 from w2v_core.vectors.keyed_vectors import KeyedVectors
@@ -63,8 +63,7 @@ def main(args: argparse.Namespace) -> None:
         pieces = (piece for unit in units for piece in read_unit(unit, settings))
         results = _map_in_order(cut, _batches(pieces, BATCH_CHARS), settings.worker_count)
     for sentences in results:
-        for sentence in sentences:
-            print_row(sentence)
+        print_lines(sentences)
         sys.stdout.flush()
 
 

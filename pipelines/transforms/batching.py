@@ -8,6 +8,7 @@ import apache_beam as beam
 from apache_beam.utils.windowed_value import WindowedValue
 
 from w2v_core.errors import UserError
+from w2v_core.system.collector import collector_paused
 
 
 class Batched(beam.DoFn):
@@ -31,29 +32,27 @@ class Batched(beam.DoFn):
         return UserError(f"{cls.title} cannot take {element!r:.80}. {cls.remedy}")
 
     def start_bundle(self) -> None:
-        self._held: dict[Any, list[tuple[Any, Any, Any]]] = defaultdict(list)  # by window
+        self._held: dict[Any, list[WindowedValue]] = defaultdict(list)  # by their windows
         self._length = 0
 
-    def process(
-        self,
-        element: Any,
-        timestamp: Any = beam.DoFn.TimestampParam,
-        window: Any = beam.DoFn.WindowParam,
-        pane: Any = beam.DoFn.PaneInfoParam,
-    ) -> Any:
+    def process(self, element: Any, windowed: Any = beam.DoFn.WindowedValueParam) -> Any:
         if not isinstance(element, self.takes):  # Beam checks only the types that are declared
             raise self.refusal(element)
-        self._held[window].append((element, timestamp, pane))
+        for window in windowed.windows:
+            self._held[window].append(windowed)
         self._length += len(element) + 1
         return self.finish_bundle() if self._length >= self.batch_length else None
 
     def finish_bundle(self) -> Iterator[WindowedValue]:
         held = self._held
         self.start_bundle()
-        for window, rows in held.items():
-            batch, timestamps, panes = map(list, zip(*rows, strict=True))
-            for index, output in self.convert(batch):
-                yield WindowedValue(output, timestamps[index], (window,), panes[index])
+        # A list for each sentence would set off the collector again and again, for a fifth of the
+        # time. This also covers the steps that take the outputs, but never more than one batch.
+        with collector_paused():
+            for window, rows in held.items():
+                for index, output in self.convert([row.value for row in rows]):
+                    row = rows[index]
+                    yield WindowedValue(output, row.timestamp, (window,), row.pane_info)
 
 
 class OfTexts(Batched):

@@ -198,15 +198,13 @@ class _Encode(OfSentences):
         self,
         element: Any,
         vocabulary: Vocabulary,
-        timestamp: Any = beam.DoFn.TimestampParam,
-        window: Any = beam.DoFn.WindowParam,
-        pane: Any = beam.DoFn.PaneInfoParam,
+        windowed: Any = beam.DoFn.WindowedValueParam,
     ) -> Any:
         if vocabulary is not self._vocabulary:  # a runner may fetch it again for each bundle
             if vocabulary != self._vocabulary:
                 self._encoder = Encoder(vocabulary, self._phrasebook)
             self._vocabulary = vocabulary
-        return super().process(element, timestamp, window, pane)
+        return super().process(element, windowed)
 
     def convert(self, batch: list[list[str]]) -> Iterator[tuple[int, list[int]]]:
         has_tokens = np.flatnonzero(list(map(any, batch)))  # a shard leaves the others out

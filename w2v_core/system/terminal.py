@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 # Controls, line separators, overrides of direction, and the surrogates that UTF-8 cannot hold.
@@ -29,6 +30,11 @@ def unescaped(cell: str) -> str:
 
 def print_row(*cells: object) -> None:
     sys.stdout.write("\t".join(printable(str(cell)) for cell in cells) + "\n")
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """`print_row` of each, in one write."""
+    sys.stdout.write("\n".join([*map(printable, lines), ""]))
 
 
 def printable_message(message: str) -> str:

@@ -32,14 +32,15 @@ class BulkCleaner(Cleaner):
         self._converts_words = settings.opencc != "none"  # which no table of characters can
 
     def all(self, paragraphs: Sequence[str]) -> pa.StringArray:
-        """No paragraph may hold a newline."""
         text = "\n".join([*paragraphs, ""])
         if self._converts_words or len(text) < FEWEST_CHARACTERS:
-            return pa.array(map(self, paragraphs), pa.string())
+            return self._one_by_one(paragraphs)
         codes = self._spellings.of(np.frombuffer(text.encode("utf-16-le", "surrogatepass"), "<u2"))
         data = np.frombuffer(str(_single_spaced(codes).data, "utf-16-le").encode(), np.uint8)
 
         ends = occurrences(data, "\n")
+        if len(ends) > len(paragraphs):  # one has a newline of its own
+            return self._one_by_one(paragraphs)
         cleaned = strings_at(data[data != NEWLINE], np.append(0, ends - np.arange(len(ends))))
 
         def rows_with(hint: str) -> list[int]:
@@ -49,6 +50,9 @@ class BulkCleaner(Cleaner):
         for row in {row for hint in self._hints for row in rows_with(hint)} - redone.keys():
             redone[row] = self._strip(cleaned[row].as_py())
         return with_rows(cleaned, redone)
+
+    def _one_by_one(self, paragraphs: Sequence[str]) -> pa.StringArray:
+        return pa.array(map(self, paragraphs), pa.string())
 
 
 class _Spellings:

@@ -130,7 +130,10 @@ class TokenShard:
     def to_lines(self) -> list[str]:
         """A sentence a line. A term that was cut here has underscores, to show where it ends."""
         words = self.words if self.adjoins is None else pc.replace_substring(self.words, " ", "_")
-        return list(map(" ".join, TokenShard(words, self.sentences).to_lists()))
+        offsets = self.sentences.offsets.astype(np.int32)
+        lists = pa.ListArray.from_arrays(offsets, words.take(self.sentences.ids))
+        lines: list[str] = pc.binary_join(lists, " ").to_pylist()
+        return lines
 
     def to_table(self) -> pa.Table:
         tokens = pa.DictionaryArray.from_arrays(self.sentences.ids, self.words)

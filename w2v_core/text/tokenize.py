@@ -5,7 +5,6 @@ plus an id for each occurrence, so that every later rule runs once for each dist
 patterns cut the chunks that are not plain words, and the segmenter cuts the Chinese.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -15,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
+from w2v_core.system.collector import collector_paused
 from w2v_core.text.alphabet import HAN, LETTER
 from w2v_core.text.arrow_text import equal, is_in, matches, respell
 from w2v_core.text.bulk_clean import BulkCleaner
@@ -30,8 +30,6 @@ from w2v_core.text.segmenters import SEGMENTERS, Segmenter
 from w2v_core.text.shards import Sentences, TokenShard
 from w2v_core.text.utf8 import end_to_end
 
-# Where the readers end a line. `str.splitlines` would also end one at a form feed or U+2028.
-_LINE_END = re.compile("[\n\r]")
 _DIGIT_SEPARATOR = r"(?<=\d)(?:\.(?=\d)|,(?=\d{3}(?!\d)))"  # 3.5 and 1,000, but not the list 13,14
 # A hyphen or a full stop cuts a word, except before a model number, as in covid-19 and h.264.
 _MODEL_NUMBER = (
@@ -42,6 +40,9 @@ _ACRONYM = r"[a-zA-Z]\.(?:[a-zA-Z]\.)+"
 _WORD_EDGE = f"(?:(?<!{LETTER})|(?!{LETTER}))"
 # One Latin word and some Chinese, as in a股 and 江南style: all that jieba can weigh as one word.
 _HYBRID = regex.compile(rf"(?=.*{HAN})({HAN}*)([a-zA-Z\d]+)({HAN}*)")
+
+_ALPHANUMERIC = regex.compile(r"[\p{L}\p{N}]")
+_NUMBER = regex.compile(r"[\p{Nd}\p{No}][\p{Nd}\p{No}.,_']*")
 
 _ABBREVIATION = r"\b(?i:\p{Latin}|mrs?|ms|dr|prof|st|jr|sr|vs|mt|inc|ltd|co|fig|vol)\."
 _SENTENCE_END = regex.compile(
@@ -84,13 +85,14 @@ class Tokenizer:
 
     def sentences(self, raw_text: str) -> list[list[str]]:
         """The sentences of `raw_text`, each of whose lines is a paragraph on its own."""
-        return self.cut(_LINE_END.split(raw_text)).to_lists()
+        return self.cut(_lines(raw_text)).to_lists()
 
     def tokens(self, raw_texts: Sequence[str]) -> list[list[str]]:
         """The tokens of each raw text, which is read as one record of a table would be."""
         shard, counts = self.tokenize(self._cleaned(list(map(self._paragraphs, raw_texts))))
         tokens = np.array(shard.words.to_pylist(), object)[shard.sentences.ids].tolist()
-        return [tokens[a:b] for a, b in pairwise([0, *counts["kept"].cumsum()])]
+        with collector_paused():
+            return [tokens[a:b] for a, b in pairwise([0, *counts["kept"].cumsum()])]
 
     def tokenize(self, documents: pa.ListArray) -> tuple[TokenShard, dict[str, np.ndarray]]:
         """Tokenises lists of clean paragraphs.
@@ -125,9 +127,11 @@ class Tokenizer:
         return shard, counts
 
     def _paragraphs(self, record: str) -> list[str]:
-        if self._settings.strip_html and _LINE_END.search(record):
+        if "\n" not in record and "\r" not in record:
+            return [record]
+        if self._settings.strip_html:
             record, _ = strip_from_record(record)
-        return _LINE_END.split(record)
+        return _lines(record)
 
     def _cleaned(self, documents: Sequence[list[str]]) -> pa.ListArray:
         paragraphs = self._clean.all([paragraph for each in documents for paragraph in each])
@@ -167,14 +171,22 @@ class Tokenizer:
         return pieces
 
     def _unwanted(self, words: pa.Array) -> dict[str, np.ndarray]:
-        settings, is_droppable = self._settings, ~is_in(words, self._terms)  # terms always stay
-        is_symbol = is_droppable & ~matches(words, rf"[\pL\pN]|{HAN}")
-        is_number = is_droppable & matches(words, r"^[\p{Nd}\p{No}][\p{Nd}\p{No}.,_']*$")
+        # Arrow takes a millisecond to compile a class of all scripts, so those are left to `regex`.
+        may_go = ~matches(words, f"[a-zA-Z]|{HAN}") & ~is_in(words, self._terms)  # terms stay
+        settings, odd_words = self._settings, words.filter(may_go).to_pylist()
+        is_symbol, is_number = np.zeros((2, len(words)), bool)
+        is_symbol[may_go] = [not _ALPHANUMERIC.search(word) for word in odd_words]
+        is_number[may_go] = [bool(_NUMBER.fullmatch(word)) for word in odd_words]
         return {
             "stop_words": is_in(words, self._stop_words),
             "drop_symbols": is_symbol & settings.drop_symbols,
             "drop_numbers": is_number & settings.drop_numbers,
         }
+
+
+def _lines(text: str) -> list[str]:
+    """As the readers end them. `str.splitlines` would also end one at a form feed or U+2028."""
+    return text.replace("\r", "\n").split("\n")
 
 
 def _piece_pattern(hybrids: Iterable[str], symbolic: Iterable[str]) -> regex.Pattern[str]:

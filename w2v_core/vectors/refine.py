@@ -55,6 +55,7 @@ def refine(
         scarcity = np.clip(np.log10(AMPLE_TOKENS / counts.sum()), 0, 1) * is_large
         is_word = np.broadcast_to(np.logical_not(is_phrase), len(words))
 
+        subwords = subwords.widened() if is_large else subwords  # `transformed` narrows them again
         predict = subwords.predict
 
         def with_spelling(rows: slice) -> np.ndarray:

@@ -57,6 +57,10 @@ class Subwords:
     def mean(self) -> np.ndarray:
         return np.asarray(self.vectors[0], np.float32)
 
+    def widened(self) -> Self:
+        """In float32, for many calls of `predict`, which would each convert their own rows."""
+        return replace(self, vectors=self.vectors.astype(np.float32))
+
     def transformed(self, matrix: np.ndarray) -> Self:
         return replace(self, vectors=(self.vectors @ matrix).astype(np.float16))
 
@@ -66,12 +70,12 @@ class Subwords:
 
         offsets, rows, scales = self._features(Spellings(words).ngrams(self.lengths), len(words))
         vectors = self.vectors
-        if len(rows) < len(vectors):  # converting all of them would take longer than the product
+        if vectors.dtype != np.float32 and len(rows) < len(vectors):  # convert only what is used
             vectors, rows = vectors[rows], np.arange(len(rows))
         ones = csr_array(
             (np.ones(len(rows), np.float32), rows, offsets), (len(words), len(vectors))
         )
-        return np.asarray(ones @ vectors.astype(np.float32) * scales[:, None])
+        return np.asarray(ones @ vectors.astype(np.float32, copy=False) * scales[:, None])
 
     def known_pieces(self, word: str) -> list[str]:
         """The word's n-grams that have a vector, and lie within no longer one that has."""
