@@ -14,14 +14,16 @@ from w2v_core.text.rules import TextRules
 from w2v_core.text.tokenize import Tokenizer
 
 DIRT = [
-    *" \t\u3000\xa0\x85\u200b\ufeff\x00\x1b\ufffd\ue000\ud800😀\ufe0f\u0301\u0307ΣσςİıÉéÃ©ǅﬁ½²…，！Ａａ１＜＞＆＠",
-    *"\u1100\u1161\u11a8ㄱㅏ가ｶﾞ⺠⼾’锟烫屯中国", "  ", "word", "Word", "\x1b[31m", "Ã©", "â€™",
-    "锟斤拷", "烫烫烫", "&amp;", "&lt;b&gt;", "NBSP", "<i>", "</I>", "ｈｔｔｐ://a.cn", "WWW.a.org", "a@b.cn",
+    *" \t\u3000\xa0\x85\u200b\ufeff\x00\x1b\ufffd\ue000\ud800😀\ufe0f\u0301\u0307",
+    *"ΣσςİıÉéÃ©ǅﬁ½²…，！Ａａ１＜＞＆＠\u1100\u1161\u11a8ㄱㅏ가ｶﾞ⺠⼾’锟烫屯中国",
+    "  ", "word", "Word", "\x1b[31m", "Ã©", "â€™", "锟斤拷", "烫烫烫", "&amp;", "&lt;b&gt;",
+    "NBSP", "<i>", "</I>", "ｈｔｔｐ://a.cn", "WWW.a.org", "a@b.cn",
 ]  # fmt: skip
 TEXT = [
-    *"     ,,..:;()\"'-_!?%/+#。、“”《》—」丁䷀㐀〇𠀀γéの٣ab19", "the", "word", "because", "Longer", "mr",
-    "prof", "u.s.", "1,000", "3.5", "covid-19", "h.264", "c++", "at&t", "中国", "北京", "买", "a股",
-    "股", "1号店", "号", "江南style", "γ射线", "小米", "13", "年", "iphone", "new york", "云 计算",
+    *"     ,,..:;()\"'-_!?%/+#。、“”《》—」丁䷀㐀〇𠀀γéの٣ab19",
+    "the", "word", "because", "Longer", "mr", "prof", "u.s.", "1,000", "3.5", "covid-19", "h.264",
+    "c++", "at&t", "中国", "北京", "买", "a股", "股", "1号店", "号", "江南style", "γ射线", "小米",
+    "13", "年", "iphone", "new york", "云 计算",
 ]  # fmt: skip
 
 
