@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from w2v_core.system.collector import collector_paused
+from w2v_core.system.memory import collector_paused
 
 if TYPE_CHECKING:
     from w2v_core.vectors.keyed_vectors import KeyedVectors

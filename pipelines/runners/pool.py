@@ -1,6 +1,5 @@
 """The worker processes of the local runner."""
 
-import ctypes
 import multiprocessing
 import os
 import signal
@@ -9,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pyarrow as pa
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+from w2v_core.system.memory import reuse_memory
 
 
 def start_pool(workers: int) -> ProcessPoolExecutor:
@@ -23,16 +22,8 @@ def start_pool(workers: int) -> ProcessPoolExecutor:
 
 def _start_worker() -> None:
     _follow_driver()
-    _reuse_memory()
-
-
-def _reuse_memory() -> None:
-    """Each task makes and frees arrays of some megabytes. Handing those back to the system, only to
-    have it clear new pages for the next task, takes a tenth of the time."""
-    pa.set_memory_pool(pa.system_memory_pool())
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # glibc's
-        mallopt(M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(M_TRIM_THRESHOLD, 256 << 20)
+    reuse_memory()
+    pa.set_memory_pool(pa.system_memory_pool())  # so that Arrow shares in that
 
 
 def _follow_driver() -> None:

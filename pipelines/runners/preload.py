@@ -5,7 +5,7 @@ import gc
 import os
 from importlib import import_module
 
-from w2v_core.system.collector import collect_seldom
+from w2v_core.system.memory import collect_seldom
 
 collect_seldom()
 for module in ("pipelines.stages.stored.prepare", "numba"):

@@ -8,7 +8,7 @@ import apache_beam as beam
 from apache_beam.utils.windowed_value import WindowedValue
 
 from w2v_core.errors import UserError
-from w2v_core.system.collector import collector_paused
+from w2v_core.system.memory import collector_paused
 
 
 class Batched(beam.DoFn):

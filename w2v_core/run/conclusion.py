@@ -15,7 +15,7 @@ from w2v_core.run.plan import Plan
 from w2v_core.store.files import Store, fingerprint
 from w2v_core.store.manifest import Manifest
 from w2v_core.vectors.keyed_vectors import load_model
-from w2v_core.vectors.model_folder import locate_model, read_about
+from w2v_core.vectors.model_folder import locate_model, read_matrix
 from w2v_core.vectors.scoring.score import Score
 
 log = logging.getLogger(__name__)
@@ -43,15 +43,16 @@ def conclude(
 
 def examine(corpus: Store, output: Store, trial: bool = False) -> tuple[Experiment, bool]:
     """The experiment that made the model in `output`, and whether it came from the log."""
-    manifest, model = Manifest.load(output, "train"), read_about(locate_model(output))
-    if manifest is None or model is None:
+    manifest, saved = Manifest.load(output, "train"), read_matrix(locate_model(output))
+    if manifest is None or saved is None:
         raise UserError(f"{output.url} has no trained model. Run `w2v run` or `w2v train` first.")
+    model, vectors = saved
     # The time taken tells apart two trainings that gave the very same vectors.
     seconds = manifest.about["history"]["seconds"]
     id = fingerprint(model, seconds)
     if logged := ExperimentLog(corpus).find(id):
         return logged, True
-    vectors, settings = load_model(locate_model(output)), Settings(**model["settings"])
+    settings = Settings(**model["settings"])
     seen = Evidence.of(output, manifest, vectors, settings, _mean_length(corpus))
     findings = diagnose_losses(corpus) + diagnose(seen, trial)
     fresh = Experiment(

@@ -19,7 +19,7 @@ from w2v_core.errors import (
     UserError,
     is_storage_failure,
 )
-from w2v_core.system.collector import collect_seldom
+from w2v_core.system.memory import collect_seldom, reuse_memory
 from w2v_core.system.terminal import printable_message
 from w2v_core.system.urls import masked
 
@@ -53,6 +53,7 @@ class _Printable(logging.Formatter):
 def run_program(body: Callable[[], None], handler: logging.Handler | None = None) -> NoReturn:
     """Runs `body` as all that this process does, and exits. Logs go to `handler`, or to stderr."""
     collect_seldom()
+    reuse_memory()
     # OpenBLAS's idle threads would each spin for 2^28 cycles, on cores that we have work for.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     sys.stderr = _Masking(sys.stderr)

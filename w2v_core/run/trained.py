@@ -108,7 +108,7 @@ class Trained:
             is_phrase = np.fromiter(map(phrases.__contains__, words), bool, len(words))
             trained_on = np.where(is_phrase, counts * JOINED_SHARE, assumed_counts(counts))
             subwords = refine(table, words, trained_on, subwords, is_phrase)
-        vectors = KeyedVectors.from_arrays(words, table, counts, self.rules)
+        vectors = KeyedVectors.from_distinct(words, table, counts, self.rules)
         vectors.subwords = subwords
         if settings.unk:  # an unknown word is most like the rarest known ones
             vectors.add_vector(UNKNOWN_KEY, table[len(table) * 9 // 10 :].mean(axis=0))

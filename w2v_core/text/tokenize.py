@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from w2v_core.system.collector import collector_paused
+from w2v_core.system.memory import collector_paused
 from w2v_core.text.alphabet import HAN, LETTER
 from w2v_core.text.arrow_text import equal, is_in, matches, respell
 from w2v_core.text.bulk_clean import BulkCleaner

@@ -1,14 +1,22 @@
 """The vectors that training starts from."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-FLOATS_AT_ONCE = 2**17  # few enough to stay in a core's cache
+from w2v_core.train.arrays import Array, assign
+from w2v_core.vectors.search import run_in_threads
+
+FLOATS_AT_ONCE = 2**19  # 2 MB: a huge page, which the thread that first writes to it has to clear
 
 
-def initial_vectors(rows: int, size: int, seed: int) -> Iterator[np.ndarray]:
-    """Some rows at a time, uniform within ±1/size, as in gensim. Output rows start at zero."""
-    rng, step = np.random.default_rng(seed), max(FLOATS_AT_ONCE // size, 1)
-    for start in range(0, rows, step):
-        yield (rng.random((min(step, rows - start), size), np.float32) - 0.5) * (2 / size)
+def randomise(table: Array, seed: int) -> None:
+    """Uniform within ±1/size, as in gensim. Output rows start at zero instead."""
+    rows, size = table.shape
+    step = max(FLOATS_AT_ONCE // size // 2, 1) * 2
+
+    def fill(start: int) -> None:
+        # Each of the generator's steps gives two floats, so the rows are those of one long draw.
+        rng = np.random.Generator(np.random.PCG64(seed).advance(start * size // 2))
+        drawn = rng.random((min(step, rows - start), size), np.float32)
+        assign(table[start : start + step], (drawn - 0.5) * (2 / size))
+
+    run_in_threads(fill, range(0, rows, step))

@@ -10,9 +10,9 @@ from w2v_core.config import Settings
 from w2v_core.errors import UserError
 from w2v_core.jit.simd import CACHE_LINE
 from w2v_core.system.machine import available_memory
-from w2v_core.train.arrays import CPU, Array, assign, library_of, to_numpy
+from w2v_core.train.arrays import CPU, Array, library_of, to_numpy
 from w2v_core.train.huffman import NO_PATHS, Paths, huffman_paths
-from w2v_core.train.initial import initial_vectors
+from w2v_core.train.initial import randomise
 
 Rows = dict[str, Array]  # the first rows of each of `Tables.blocks`, or a copy of them
 
@@ -30,10 +30,7 @@ class Tables:
     @classmethod
     def initial(cls, counts: np.ndarray, settings: Settings, device: str) -> "Tables":
         tables = cls.blank(counts, settings, device)
-        inputs, done = tables.weights()["inputs"], 0
-        for rows in initial_vectors(len(counts), settings.vector_size, settings.seed):
-            assign(inputs[done : done + len(rows)], rows)
-            done += len(rows)
+        randomise(tables.weights()["inputs"], settings.seed)
         return tables
 
     @classmethod

@@ -11,6 +11,8 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, TypeVar
 
+import numpy as np
+
 from w2v_core.errors import DamagedError, UserError
 from w2v_core.store.arrays import Npy, view_npy
 from w2v_core.store.drafts import drafts_of
@@ -111,6 +113,13 @@ def read_about(store: Store) -> dict[str, Any] | None:
     """What the model was saved with, once its files prove intact. None if there is no model."""
     saved = _read(store)
     return dict(saved[0]["about"]) if saved else None
+
+
+def read_matrix(store: Store) -> tuple[dict[str, Any], np.ndarray] | None:
+    """`read_about`, and the vectors without their keys."""
+    if saved := _read(store):
+        return saved[0]["about"], arrays.decode_matrix(saved[1][MATRIX], f"{store.url}/{MATRIX}")
+    return None
 
 
 def _read(store: Store) -> tuple[Manifest, dict[str, Bytes]] | None:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -64,7 +64,6 @@ class VectorTable:
         """
         self.vector_size = vector_size
         self.index_to_key: list[Key] = []
-        self.key_to_index: dict[Key, int] = {}
         self.expandos: dict[str, np.ndarray] = {}  # a value for each row, by attribute name
         self.rules: TextRules | None = None
         self.norms: np.ndarray | None = None
@@ -89,14 +88,28 @@ class VectorTable:
             rules: The corpus's text rules, by which queries are normalised and text is cut.
         """
         keys = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
+        table = cls.from_distinct(keys, vectors, counts, rules)
+        if len(table.key_to_index) < len(keys):
+            repeated = next(k for row, k in enumerate(keys) if table.key_to_index[k] != row)
+            raise UserError(f"The key {repeated!r} occurs twice. Keep one of its rows.")
+        return table
+
+    @classmethod
+    def from_distinct(
+        cls, keys: list[Key], vectors: np.ndarray, counts: ArrayLike | None, rules: TextRules | None
+    ) -> Self:
+        """`from_arrays` without its check for repeats, so the keys are hashed only if looked up.
+
+        Args:
+            keys: The keys, which must be distinct, in the order of the rows.
+            vectors: A row for each key.
+            counts: How often each key occurred in the corpus.
+            rules: The corpus's text rules.
+        """
         if vectors.ndim != 2 or len(vectors) != len(keys):
             raise UserError(f"{len(keys)} keys need as many rows, not the shape {vectors.shape}.")
         table = cls(vectors.shape[1], dtype=vectors.dtype)
         table.index_to_key, table.vectors, table.rules = keys, vectors, rules
-        table.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
-        if len(table.key_to_index) < len(keys):
-            repeated = next(k for row, k in enumerate(keys) if table.key_to_index[k] != row)
-            raise UserError(f"The key {repeated!r} occurs twice. Keep one of its rows.")
         if counts is not None:
             table.expandos["count"] = np.asarray(counts, np.int64)
             if table.expandos["count"].shape != (len(keys),):
@@ -128,6 +141,11 @@ class VectorTable:
         table = self.from_arrays(keys, vectors, counts, self.rules)
         table.vector_file = self.vector_file
         return table
+
+    @cached_property
+    def key_to_index(self) -> dict[Key, int]:
+        """The row of each key."""
+        return dict(zip(self.index_to_key, range(len(self.index_to_key)), strict=True))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"

@@ -18,8 +18,8 @@ from w2v_core.run.trained import OUTPUT_WEIGHT, word_vectors
 from w2v_core.run.wording import with_keywords
 from w2v_core.store import keys
 from w2v_core.store.archive import read_archive, write_archive
-from w2v_core.system.collector import collector_paused
-from w2v_core.train.initial import initial_vectors
+from w2v_core.system.memory import collector_paused
+from w2v_core.train.initial import randomise
 from w2v_core.vectors.keyed_vectors import KeyedVectors
 from w2v_core.vectors.table import listed
 from w2v_core.word2vec.arguments import naming_arguments, refuse_unsupported, settings_of
@@ -209,8 +209,8 @@ class Word2Vec:
             self.wv, self.syn1neg = KeyedVectors(self.vector_size), self.syn1neg[:0]
             self.centre = np.zeros_like(self.centre)
         counts = np.append(self._counts(), np.zeros(len(new), np.int64))
-        pieces = initial_vectors(len(new), self.vector_size, self.seed + len(self.wv))
-        fresh = np.vstack([self.syn1neg[:0], *pieces])
+        fresh = np.empty((len(new), self.vector_size), np.float32)
+        randomise(fresh, self.seed + len(self.wv))
         self.wv.add_vectors(new, fresh)
         self.wv.expandos["count"] = counts + [word_freq.get(w, 0) for w in self.wv.index_to_key]
         if self.negative != 0:

@@ -12,7 +12,7 @@ import numpy as np
 from w2v_core.errors import UserError
 from w2v_core.records.in_memory import ScannedText
 from w2v_core.store.archive import read_archive, write_archive
-from w2v_core.system.collector import collector_paused
+from w2v_core.system.memory import collector_paused
 from w2v_core.text.ngrams import npmi
 from w2v_core.word2vec.collocations import Collocations, words_of
 from w2v_core.word2vec.model import Path

@@ -16,7 +16,6 @@ from w2v_core.store.manifest import Manifest
 from w2v_core.text.function_words import FUNCTION_WORDS
 from w2v_core.vectors.geometry import unit
 from w2v_core.vectors.search import top_k
-from w2v_core.vectors.table import VectorTable
 
 SEARCHED = 10_000  # most frequent words; rarer ones are noisy in any model
 PROBES, NEIGHBOURS = 100, 5
@@ -45,7 +44,7 @@ class Evidence:
         cls,
         output: Store,
         trained: Manifest,
-        model: VectorTable,
+        vectors: np.ndarray,
         settings: Settings,
         sentence_length: float | None,
     ) -> Self:
@@ -57,7 +56,7 @@ class Evidence:
         inputs = _first_rows(output, files["inputs.npy"], len(words))
         is_function = np.array([word.lower() in FUNCTION_WORDS for word in words])
         probes = np.flatnonzero(~is_function)[:PROBES]
-        nearest = _nearest(model.vectors[: len(words)], probes)
+        nearest = _nearest(vectors[: len(words)], probes)
         shown = range(0, len(probes), len(probes) // SHOWN_PROBES or 1)[:SHOWN_PROBES]
         curve = [loss for _, _, loss in history["curve"]]
         return cls(
@@ -72,7 +71,7 @@ class Evidence:
             chance_loss=chance_loss(counts, settings),
             mean_cosine=_mean_cosine(inputs),
             function_word_share=float(is_function[nearest].sum() / max(nearest.size, 1)),
-            rare_share=_rare_share(model.vectors[: len(counts)], counts),
+            rare_share=_rare_share(vectors[: len(counts)], counts),
             neighbours={words[probes[i]]: [words[row] for row in nearest[i]] for i in shown},
         )
 

@@ -66,7 +66,9 @@ def decode_matrix(data: Bytes, url: str) -> np.ndarray:
 def encode_vocabulary(table: VectorTable) -> bytes:
     """JSON, since it keeps any string, and keeps 1 apart from "1"."""
     attributes = {name: values.tolist() for name, values in table.expandos.items()}
-    body = {"keys": list(map(to_json, table.index_to_key)), "attributes": attributes}
+    keys = table.index_to_key
+    is_plain = set(map(type, keys)) <= {str, int}
+    body = {"keys": keys if is_plain else list(map(to_json, keys)), "attributes": attributes}
     text = json.dumps(body, ensure_ascii=False)
     return text.encode(errors="surrogatepass")
 
