@@ -9,6 +9,7 @@ from benchmarks import (
     grid,
     hardware,
     headline,
+    interfaces,
     large,
     phrases,
     quality,
@@ -20,7 +21,10 @@ from benchmarks import (
 from benchmarks.harness import Data
 
 BENCHMARKS = {
-    "headline": headline.run,
+    "training": headline.training,
+    "raw-text": headline.raw_text,
+    "footprint": headline.footprint,
+    "interfaces": interfaces.run,
     "quality": quality.run,
     "overhead": quality.overhead,
     "subwords": subwords.run,
@@ -44,11 +48,12 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
     parser.add_argument("--psgnscc", default="", metavar="PROGRAM", help="time this peer too")
     parser.add_argument("--fasttext", default="", metavar="PROGRAM", help="and this one")
+    parser.add_argument("--turns", type=int, default=3, help="of `training` and `raw-text`")
     args = parser.parse_args()
     if unknown := set(args.names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark named {', '.join(unknown)}")
     with TemporaryDirectory() as work:
-        data = Data(args.data, Path(work), args.psgnscc, args.fasttext)
+        data = Data(args.data, Path(work), args.psgnscc, args.fasttext, args.turns)
         for name in args.names or BENCHMARKS:
             print(f"\n## {name}", flush=True)
             BENCHMARKS[name](data)

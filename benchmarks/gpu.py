@@ -83,7 +83,7 @@ class Bench:
             state = train(tables, dataset, settings.worker_count, count)
         except DivergedError:
             return Result("w2v", model, size, records, count.programs, "", "diverged")
-        inputs, outputs = (table.numpy(force=True) for table in tables.weights().values())
+        inputs, outputs = tables.to_numpy().values()
         vectors = word_vectors(inputs, outputs, settings.vectors, settings.model)
         figures = self._figures(
             state.tokens / state.seconds, KeyedVectors.from_arrays(self._words, vectors)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.comparison import HEADER, command_line, python
+from benchmarks.comparison import HEADER, Comparison, command_line, python
 from benchmarks.harness import W2V, Data, Text, flags, print_table, timed
 
 HIERARCHICAL_SOFTMAX = {"hs": True, "negative": 0, "ns_exponent": None}
@@ -26,14 +26,14 @@ SETTINGS: dict[str, dict[str, Any]] = {
 
 
 def run(data: Data) -> None:
-    print_table(HEADER, _small(data))
+    print_table(HEADER, map(Comparison.cells, _small(data)))
 
 
 def run_sizes(data: Data) -> None:
-    print_table(HEADER, _sizes(data))
+    print_table(HEADER, map(Comparison.cells, _sizes(data)))
 
 
-def _small(data: Data) -> Iterator[list[Any]]:
+def _small(data: Data) -> Iterator[Comparison]:
     text = data.text("en", 10)
     for name, changes in (MODELS | SETTINGS).items():
         yield command_line(data, name, text, **changes)
@@ -56,10 +56,11 @@ def _small(data: Data) -> Iterator[list[Any]]:
         yield command_line(data, name, _made_of(data, name, lines, changes), **changes)
 
 
-def _sizes(data: Data) -> Iterator[list[Any]]:
+def _sizes(data: Data) -> Iterator[Comparison]:
     yield command_line(data, "1 MB, Skip-gram", data.text("en", 100))
     for name, changes in MODELS.items():
-        yield command_line(data, f"100 MB, {name}", data.text("en"), **changes)
+        if changes.get("hs"):  # `training` has the others
+            yield command_line(data, f"100 MB, {name}", data.text("en"), **changes)
     copies = [data.text("en").sentences.read_text("utf-8")] * 10
     text = _made_of(data, "large", copies, {})
     yield command_line(data, "That text ten times, Skip-gram, one epoch", text, epochs=1)

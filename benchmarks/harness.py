@@ -92,6 +92,7 @@ class Data:
     work: Path
     psgnscc: str = ""  # that peer's program, where it has been built
     fasttext: str = ""
+    turns: int = 3  # where a figure is the median of paired runs
 
     def fresh(self, name: str) -> Path:
         shutil.rmtree(self.work / name, ignore_errors=True)

@@ -42,6 +42,12 @@ def jieba_pipeline(raw: Path) -> tuple[float, Path]:
     return time.perf_counter() - start, output
 
 
+def forget_times() -> None:
+    """A peer runs once for each input and setting, until this is called."""
+    for peer in (jieba_pipeline, _gensim_train, psgnscc_train):
+        peer.cache_clear()
+
+
 def gensim_train(sentences: Path, **changes: Any) -> tuple[float, float, KeyedVectors]:
     """Seconds to count, seconds to train, and the vectors. Takes our names for settings."""
     return _gensim_train(
