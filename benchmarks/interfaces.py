@@ -55,5 +55,6 @@ def _measured(data: Data, language: str) -> Iterator[tuple[str, str]]:
         records = data.work / "texts.jsonl"
         texts = _lines(data.raw(language, fraction))
         records.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
-        took = timed(sys.executable, PIPELINE, records, data.fresh("beam"), "--runner=FnApiRunner")
-        yield f"All the transforms in one process, to records, {size}", f"{took.seconds:.1f} s"
+        command = sys.executable, PIPELINE, records, data.fresh("beam"), "--runner=FnApiRunner"
+        took = timed(*command).seconds
+        yield f"All the transforms in one process, to records, {size}", f"{took:.1f} s"

@@ -3,7 +3,10 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.helpers import W2V
+from w2v_core.train.devices import has_gpu_driver
 
 
 def loaded_by(*args):
@@ -20,3 +23,12 @@ def test_each_command_loads_only_what_it_needs(planted_folder):
     assert "numba" in loaded_by(*training)  # and compiles, if nothing has yet
     assert not {"torch", "apache_beam", "scipy.linalg"} & loaded_by(*training, "--seed", 2)
     assert not {"numba", "torch", "apache_beam"} & loaded_by("similar", planted_folder, "t0w0")
+
+
+@pytest.mark.skipif(has_gpu_driver(), reason="only torch can tell whether the GPU is usable")
+def test_word2vec_trains_without_torch():
+    program = (
+        "import sys; from w2v_core import Word2Vec; "
+        "Word2Vec([[1, 2, 3]] * 50, vector_size=20, negative=5); print('torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -36,11 +36,12 @@ class LocalRunner:
         pool = self._pool = self._pool or start_pool(self.slots)
         flow, listed, parts = flows[0], tasks(), list[Part]()
 
-        def submit(call: StepCall, elements: Iterable[Any]) -> list[Future[Any]]:
-            return [pool.submit(call_with_spill, call, scratch, each) for each in elements]
+        def submit(call: StepCall, elements: Iterable[Any]) -> dict[int, Future[Any]]:
+            return {each[0]: pool.submit(call_with_spill, call, scratch, each) for each in elements}
 
         def call_all(call: StepCall, elements: list[Any]) -> list[Any]:
-            futures = submit(call, elements) if call.follows_shuffle else first_step.result()
+            started = submit(call, elements) if call.follows_shuffle else first_step.result()
+            futures = [started.pop(partition) for partition, _ in elements]
             messages = []
             bar = tqdm(total=len(futures), desc=flow.name, unit="part", leave=False, disable=None)
             with bar:

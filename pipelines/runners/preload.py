@@ -3,10 +3,12 @@
 import atexit
 import gc
 import os
+import signal
 from importlib import import_module
 
 from w2v_core.system.memory import collect_seldom
 
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to report
 collect_seldom()
 for module in ("pipelines.stages.stored.prepare", "numba"):
     import_module(module)

@@ -46,13 +46,13 @@ class Batched(beam.DoFn):
     def finish_bundle(self) -> Iterator[WindowedValue]:
         held = self._held
         self.start_bundle()
-        # A list for each sentence would set off the collector again and again, for a fifth of the
-        # time. This also covers the steps that take the outputs, but never more than one batch.
-        with collector_paused():
-            for window, rows in held.items():
-                for index, output in self.convert([row.value for row in rows]):
-                    row = rows[index]
-                    yield WindowedValue(output, row.timestamp, (window,), row.pane_info)
+        for window, rows in held.items():
+            with collector_paused():  # a list for each sentence would set it off again and again
+                outputs = [
+                    WindowedValue(output, rows[index].timestamp, (window,), rows[index].pane_info)
+                    for index, output in self.convert([row.value for row in rows])
+                ]
+            yield from outputs
 
 
 class OfTexts(Batched):

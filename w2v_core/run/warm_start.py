@@ -31,7 +31,7 @@ def warm_start(tables: Tables, start: KeyedVectors, rows: np.ndarray, freeze: bo
             "--init-from has none of the corpus's words. Check that it is the right file."
         )
     known = np.flatnonzero(rows >= 0)
-    assign(tables.weights()["inputs"], start.vectors[rows[known]].astype(np.float32), known)
+    assign(tables.weights()["inputs"], start.vectors[rows[known]], known)
     is_new = beside(tables.inputs, (rows < 0).astype(np.float32))
     return replace(tables, trainable=is_new) if freeze else tables
 

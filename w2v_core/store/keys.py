@@ -13,6 +13,8 @@ def plain(token: Any) -> Any:
     """`token` as an equal value of Python's own types. Refuses one that has none."""
     if type(token) is str or type(token) is int:  # nearly always
         return token
+    if isinstance(token, str):
+        return str.__str__(token)  # an enum's own `__str__` would give its name
     if isinstance(token, tuple):
         return tuple(map(plain, token))
     is_time = isinstance(token, np.datetime64 | np.timedelta64)  # its item may be a bare int

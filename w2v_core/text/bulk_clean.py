@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from w2v_core.config import Settings
 from w2v_core.text.arrow_text import with_rows
-from w2v_core.text.clean import HINTS, LOST_MARKS, MISREAD_STARTS, Cleaner
+from w2v_core.text.clean import LOST_MARKS, MISREAD_STARTS, REMOVALS, Cleaner
 from w2v_core.text.normalize import Normalizer
 from w2v_core.text.utf8 import NEWLINE, SPACE, is_between, occurrences, strings_at
 
@@ -28,7 +28,7 @@ class BulkCleaner(Cleaner):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._spellings = _spellings(settings.fold_width, settings.fold_case)
-        self._hints = [hint for rule in self._removals for hint in HINTS[rule.__name__]]
+        self._hints = [hint for rule in self._removals for hint in REMOVALS[rule]]
         self._converts_words = settings.opencc != "none"  # which no table of characters can
 
     def all(self, paragraphs: Sequence[str]) -> pa.StringArray:

@@ -30,12 +30,6 @@ _MISREAD = re.compile("[Â-ô][\x80-¿ŒœŠšŸŽžƒˆ˜–—‘’‚“”�
 _LOST = re.compile("[\ufffd\ue000-\uf8ff]+|锟斤拷|锘[匡縗]|烫{3,}|屯{3,}")
 LOST_MARKS = "\ufffd锟锘烫屯"
 _SUSPECT = re.compile(f"[{'-'.join(MISREAD_STARTS)}\ue000-\uf8ff{LOST_MARKS}]")
-# A rule changes no text that lacks all of its hints.
-HINTS = {
-    "strip_html": ("<", "&", "nbsp"),
-    "strip_urls": ("://", "ww.", "WW."),
-    "strip_emails": ("@",),
-}
 
 
 def strip_mojibake(text: str) -> str:
@@ -72,17 +66,21 @@ def strip_emails(text: str) -> str:
     return _EMAIL.sub(" ", text)
 
 
+# The rules that remove markup, each with its hints: it changes no text that lacks them all.
+REMOVALS: dict[Rule, tuple[str, ...]] = {
+    strip_html: ("<", "&", "nbsp"),
+    strip_urls: ("://", "ww.", "WW."),
+    strip_emails: ("@",),
+}
+
+
 class Cleaner:
     """Applies the rules that are switched on, and counts what each one changed."""
 
     def __init__(self, settings: Settings) -> None:
         self._normalize = Normalizer(settings)
         self._repairs: list[Rule] = [strip_mojibake] if settings.strip_mojibake else []
-        self._removals: list[Rule] = [
-            rule
-            for rule in (strip_html, strip_urls, strip_emails)
-            if getattr(settings, rule.__name__)
-        ]
+        self._removals = [rule for rule in REMOVALS if getattr(settings, rule.__name__)]
         self.changed: Counter[str] = Counter()
         self.removed: Counter[str] = Counter()  # characters
 
@@ -96,7 +94,7 @@ class Cleaner:
 
     def _apply(self, rules: list[Rule], text: str) -> str:
         for rule in rules:
-            hints = HINTS.get(rule.__name__, ("",))
+            hints = REMOVALS.get(rule, ("",))
             if any(map(text.__contains__, hints)) and (result := rule(text)) != text:
                 self.changed[rule.__name__] += 1
                 self.removed[rule.__name__] += len(text) - len(result)

@@ -1,1 +1,1 @@
-"""The PyTorch trainer. Nothing outside this package imports torch."""
+"""The trainer. It loads torch for GPUs, for several ranks and for the autograd engine."""

@@ -28,7 +28,7 @@ def beside(array: Array, values: np.ndarray) -> Array:
 
 def assign(target: Array, values: np.ndarray, rows: np.ndarray | None = None) -> None:
     """`target[rows] = values`, or all of it, on any device."""
-    values = np.require(values, requirements="W")  # torch warns of a read-only one
+    values = np.require(values, np.float32, "W")  # torch warns of a read-only one
     target[... if rows is None else beside(target, rows)] = beside(target, values)
 
 

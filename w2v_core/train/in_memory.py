@@ -8,11 +8,14 @@ while ours is made for the training and ends with it.
 
 import os
 import threading
+from collections import ChainMap
 from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -29,7 +32,8 @@ from w2v_core.train.threads import thread_count
 
 Weights = Mapping[str, np.ndarray]
 
-_restorers: list[Callable[[], None]] = []  # one for each training that is under way
+# For each training that is under way, the thread count that it will restore, by library.
+_thread_counts: list[dict[str, int]] = []
 
 
 def train_arrays(
@@ -88,7 +92,7 @@ class _Interrupter(Observer):
 
 def _filled(tables: Tables, weights: Weights, trainable: np.ndarray) -> Tables:
     for name, table in tables.weights().items():
-        assign(table, np.ascontiguousarray(weights[name], np.float32))
+        assign(table, np.ascontiguousarray(weights[name]))
     if (trainable == 1).all():
         return tables
     return replace(tables, trainable=beside(tables.inputs, trainable.astype(np.float32)))
@@ -101,28 +105,19 @@ def _thread_counts_kept(has_torch: bool) -> Iterator[None]:
     A training that starts during another would find that one's counts, and not the program's, so it
     restores what the first one found.
     """
-    restore = _restorers[0] if _restorers else _restorer(has_torch)
-    _restorers.append(restore)
+    blas = ThreadpoolController().select(user_api="blas").lib_controllers
+    libraries: dict[str, Any] = {library.filepath: library for library in blas}
+    if has_torch:
+        libraries["torch"] = import_module("torch")
+    now = {name: library.get_num_threads() for name, library in libraries.items()}
+    found = dict(ChainMap(*_thread_counts, now))
+    _thread_counts.append(found)
     try:
         yield
     finally:
-        restore()
-        _restorers.remove(restore)
-
-
-def _restorer(has_torch: bool) -> Callable[[], None]:
-    blas = ThreadpoolController().select(user_api="blas").lib_controllers
-    counts = [(library.set_num_threads, library.num_threads) for library in blas]
-    if has_torch:
-        import torch
-
-        counts.append((torch.set_num_threads, torch.get_num_threads()))
-
-    def restore() -> None:
-        for set_count, count in counts:
-            set_count(count)
-
-    return restore
+        for name, library in libraries.items():
+            library.set_num_threads(found[name])
+        _thread_counts.remove(found)
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from w2v_core.system.threads import run_in_threads
 from w2v_core.train.arrays import Array, assign
-from w2v_core.vectors.search import run_in_threads
 
 FLOATS_AT_ONCE = 2**19  # 2 MB: a huge page, which the thread that first writes to it has to clear
 

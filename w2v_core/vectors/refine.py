@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from w2v_core.system.threads import run_in_threads
 from w2v_core.vectors.geometry import procrustes, unit
-from w2v_core.vectors.search import run_in_threads
 from w2v_core.vectors.spelling import Spellings
 from w2v_core.vectors.subwords import Subwords
 

@@ -11,7 +11,7 @@ import numpy as np
 from w2v_core.jit import simd
 from w2v_core.jit.cache import cached
 from w2v_core.jit.simd import CACHE_LINE, LANES
-from w2v_core.vectors.search import run_in_threads
+from w2v_core.system.threads import run_in_threads
 
 PASSES = 4
 # Each dimension is a problem of its own, so threads share no numbers, and the result is the same

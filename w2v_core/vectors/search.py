@@ -6,12 +6,11 @@ score so far. One pass takes the maximum of each group of scores, and only the g
 is above the threshold are read again: about k·ln(n) of them, for a table of n rows.
 """
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from w2v_core.system.threads import run_in_threads
 from w2v_core.vectors.geometry import unit
 
 QUERY_BLOCK = 1024
@@ -53,21 +52,6 @@ def padded(row_lists: Sequence[Sequence[int] | np.ndarray], fill: int = NO_ROW) 
     for line, rows in zip(table, row_lists, strict=True):
         line[: len(rows)] = rows
     return table
-
-
-def run_in_threads(work: Callable[[int], None], parts: range) -> None:
-    """Calls `work` on each part, in as many threads as BLAS would use.
-
-    BLAS's own threads would speed up only the matrix products, and idle during the rest.
-    """
-    if len(parts) < 2:
-        for part in parts:
-            work(part)
-        return
-    blas = ThreadpoolController().select(user_api="blas")
-    cores = min((library["num_threads"] for library in blas.info()), default=1)
-    with blas.limit(limits=max(1, cores // len(parts))), ThreadPoolExecutor(cores) as pool:
-        list(pool.map(work, parts))
 
 
 class _Best:

@@ -96,7 +96,7 @@ class VectorTable:
 
     @classmethod
     def from_distinct(
-        cls, keys: list[Key], vectors: np.ndarray, counts: ArrayLike | None, rules: TextRules | None
+        cls, keys: list[Any], vectors: np.ndarray, counts: ArrayLike | None, rules: TextRules | None
     ) -> Self:
         """`from_arrays` without its check for repeats, so the keys are hashed only if looked up.
 

@@ -1,4 +1,4 @@
-"""The processes that train together, through torch.distributed. One alone does not load it."""
+"""The processes that train together. A single process does not import torch."""
 
 import logging
 import os

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from w2v_core.system.threads import run_in_threads
 from w2v_core.vectors.geometry import unit
 from w2v_core.vectors.scoring.files import Question, read_analogies
 from w2v_core.vectors.scoring.lexicon import Lexicon
 from w2v_core.vectors.scoring.score import Score, score, share
-from w2v_core.vectors.search import NO_ROW, run_in_threads
+from w2v_core.vectors.search import NO_ROW
 
 QUESTION_BLOCK = 2048
 COSINES_HELD = 2**20
