@@ -56,7 +56,9 @@ def main() -> None:
         data = Data(args.data, Path(work), args.psgnscc, args.fasttext, args.turns)
         for name in args.names or BENCHMARKS:
             print(f"\n## {name}", flush=True)
+            before = hardware.whole_cores()
             BENCHMARKS[name](data)
+            print(f"\nWhole cores: {before:.1f} before, {hardware.whole_cores():.1f} after.")
 
 
 if __name__ == "__main__":

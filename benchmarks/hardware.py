@@ -2,18 +2,19 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numba import njit
 
-from benchmarks.harness import BASELINE, Data, print_table
+from benchmarks.harness import BASELINE, THREADS, Data, print_table
 from w2v_core.jit import simd
 from w2v_core.train.dataset import RecordDataset
 from w2v_core.train.engines.cpu.engine import CpuEngine
 from w2v_core.train.tables import Tables
 
 _CHAINS = tuple(range(12))  # enough independent sums to hide an FMA's latency
-_AHEAD = 16
+_ROUNDS, _AHEAD = 30_000_000, 16
 
 
 @njit(**simd.KERNEL_OPTIONS)
@@ -44,10 +45,24 @@ def _best_seconds(work: Callable[[], object]) -> float:
     return min(once() for _ in range(4))
 
 
+def _peak(threads: int) -> float:
+    """Multiply-adds a second."""
+
+    def work(_: int) -> None:
+        _multiply_add(np.zeros(16, np.float32), _ROUNDS)
+
+    with ThreadPoolExecutor(threads) as pool:
+        seconds = _best_seconds(lambda: list(pool.map(work, range(threads))))
+    return threads * _ROUNDS * len(_CHAINS) * simd.LANES / seconds
+
+
+def whole_cores() -> float:
+    """How many cores' worth of arithmetic all threads get now. Two may be halves of one core."""
+    return _peak(THREADS) / _peak(1)
+
+
 def run(data: Data) -> None:
-    rounds = 50_000_000
-    fma_seconds = _best_seconds(lambda: _multiply_add(np.zeros(16, np.float32), rounds))
-    peak = rounds * len(_CHAINS) * simd.LANES / fma_seconds
+    peak = _peak(1)
     print(f"\nOne core's peak is {2 * peak / 1e9:.0f} GFLOP/s.")
     header = [
         "Model",

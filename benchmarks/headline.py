@@ -4,6 +4,7 @@ A machine's speed drifts, and gensim's with it. So each turn runs a peer and the
 the turn whose speed-up is the median.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ def _print_medians(data: Data, turn: Callable[[Data], Iterator[Comparison]]) -> 
     for _ in range(data.turns):
         forget_times()
         turns.append(list(turn(data)))
+        print(*(f"{row.speed_up:.1f}×" for row in turns[-1]), file=sys.stderr)
     ranked = [sorted(row, key=lambda each: each.speed_up) for row in zip(*turns, strict=True)]
     rows = (
         [*row[len(row) // 2].cells(), ", ".join(f"{each.speed_up:.1f}" for each in row)]

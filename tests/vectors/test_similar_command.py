@@ -174,3 +174,11 @@ def test_a_run_folder_gives_the_count_of_a_rare_word(tmp_path):
     w2v("prepare", corpus, "-o", tmp_path / "run", "--pretokenized")
     KeyedVectors.from_arrays("ab", np.eye(2)).save(tmp_path / "run/model")
     assert "too rare, with a count of 3" in w2v("similar", tmp_path / "run", "yak", status=2).stderr
+
+
+@pytest.mark.parametrize(("encoding", "shown"), [("ascii", "北京"), ("latin-1", r"\u5317\u4eac")])
+def test_a_locale_that_lacks_a_key_still_shows_it(tmp_path, encoding, shown):
+    KeyedVectors.from_arrays(["a", "北京"], np.eye(2, dtype=np.float32)).save(tmp_path / "model")
+    environment = os.environ | {"PYTHONIOENCODING": encoding}
+    printed = w2v("similar", tmp_path / "model", "a", env=environment, encoding="utf-8").stdout
+    assert printed.split("\t")[0] == shown

@@ -1,6 +1,7 @@
 """How our programs talk to a terminal and end: logs on stderr, and no traceback for a mistake."""
 
 import errno
+import io
 import logging
 import os
 import select
@@ -56,6 +57,9 @@ def run_program(body: Callable[[], None], handler: logging.Handler | None = None
     reuse_memory()
     # OpenBLAS's idle threads would each spin for 2^28 cycles, on cores that we have work for.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII locale is one that was never set
+        encoding = "utf-8" if sys.stdout.encoding == "ascii" else None
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     sys.stderr = _Masking(sys.stderr)
     if handler is None:
         handler = logging.StreamHandler(sys.stderr)
