@@ -4,9 +4,8 @@ import argparse
 import logging
 import os
 import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -20,6 +19,7 @@ from pipelines.readers.stdin import read_stdin
 from pipelines.runners.pool import start_pool
 from w2v_core.config import FIELDS, Settings, flag
 from w2v_core.system.terminal import print_lines
+from w2v_core.system.threads import map_ahead
 from w2v_core.text.rules import TextRules
 from w2v_core.text.shards import TokenShard
 from w2v_core.vectors.keyed_vectors import KeyedVectors
@@ -107,15 +107,10 @@ def _sentences(rules: TextRules | None, batch: Batch) -> list[str]:
 def _map_in_order(
     cut: Callable[[Batch], list[str]], batches: Iterator[Batch], workers: int
 ) -> Iterator[list[str]]:
-    """`map`, on all cores if the input is large. `Executor.map` would read all of it first."""
+    """`map`, on all cores if the input is large."""
     first = list(islice(batches, FEWEST_BATCHES_FOR_POOL))
     if workers == 1 or len(first) < FEWEST_BATCHES_FOR_POOL:
         yield from map(cut, chain(first, batches))
         return
     with start_pool(workers) as pool:
-        pending = deque[Future[list[str]]]()
-        for batch in chain(first, batches):
-            pending.append(pool.submit(cut, batch))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        yield from map_ahead(pool, cut, chain(first, batches), 2 * workers)

@@ -5,9 +5,8 @@ one, and Arrow finds the distinct tokens, on other threads, while this one reads
 """
 
 import logging
-from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from w2v_core.errors import UserError
+from w2v_core.system.threads import map_ahead
 from w2v_core.text.shards import Sentences
 
 log = logging.getLogger(__name__)
@@ -42,12 +42,7 @@ def interned(sentences: Iterable[Iterable[Hashable]]) -> Iterator[Interned]:
 
 def _in_threads(sentences: Iterable[Iterable[Hashable]]) -> Iterator[Interned]:
     with ThreadPoolExecutor(THREADS) as pool:
-        pending = deque[Future[Interned]]()
-        for shard in _shards(sentences):
-            pending.append(pool.submit(_intern, *shard))
-            if len(pending) > THREADS:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        yield from map_ahead(pool, lambda shard: _intern(*shard), _shards(sentences), THREADS)
 
 
 def _intern(lines: list[str], others: list[Hashable], ends: list[int]) -> Interned:
